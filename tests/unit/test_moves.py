@@ -91,4 +91,4 @@ def test_a_constraint_admits_no_version_on_which_the_bug_showed(first, second):
 def test_a_workaround_is_not_needed_once_the_fix_is_confirmed():
     bug, fix = make_case(), make_case('workaround-for = "bug"', name="fix")
     records = series("2.7.1:RRR 2.8.0:PPP") + series("2.7.1:P", case=fix)
-    assert verdict_of(records, fix, [bug]).summary.endswith("; not needed from 2.8.0.")
+    assert verdict_of(records, fix, [bug]).summary.endswith("; removable once torch>=2.8.0.")

@@ -39,6 +39,9 @@ class Traits:
     hides_graph_breaks: bool = False
     distributed: bool = False
     imports_numpy: bool = False
+    uses_inductor: bool = False
+    # It names the compiler, the CPU instructions or the caches, so nothing is prepared for it.
+    inspects_toolchain: bool = False
     # Phrases printed by `except` blocks that then carry on, and by the rest of the script.
     # An empty one stands for a block that prints the error alone.
     prints_on_error: tuple[str, ...] = ()
@@ -68,6 +71,13 @@ class Case:
     requires_torch: str = ""
     requires_python: str = ""
     traits: Traits = field(default_factory=Traits)
+    # These come only from the options of `try` and `bisect`.
+    arguments: tuple[str, ...] = ()
+    variables: Pins = ()
+    # The requirement behind each `vary` entry that is a folder or a git branch.
+    sources: tuple[tuple[tuple[str, str], str], ...] = ()
+    # What those folders provide, which may be named otherwise than their packages.
+    modules: tuple[str, ...] = ()
 
     def __hash__(self) -> int:
         return hash((self.id, self.digest))
@@ -80,7 +90,9 @@ class Case:
         return [Trial(self.id, cell, vary) for vary in self.combinations()]
 
     def requirements(self, vary: Pins) -> tuple[str, ...]:
-        return tuple(sorted({*self.dependencies, *(f"{name}=={v}" for name, v in vary)}))
+        sources = dict(self.sources)
+        varied = (sources.get(pin) or "==".join(pin) for pin in vary)
+        return tuple(sorted({*self.dependencies, *varied}))
 
     def runs_on(self, device: str) -> bool:
         return self.device in ("any", device)

@@ -109,6 +109,10 @@ class Sighting:
     origins: tuple[tuple[str, str], ...] = ()
     traced: bool = False
     compile_failures: tuple[CompileFailure, ...] = ()
+    # torch.version.git_version.
+    commit: str = ""
+    # Whether a call of torch.compile was given another backend, in a `StageAttempt`.
+    swapped: bool = False
 
 
 @dataclass(frozen=True)
@@ -141,10 +145,21 @@ class Observation:
     host_fault: str = ""
     # Of the GPU. Not part of the setting, so that updating it reruns nothing.
     driver: str = ""
+    # Whether it was given the CPU instruction probes and headers that the checkup compiled.
+    had_head_start: bool = False
 
     def __hash__(self) -> int:
         # Hashing every field would cost more than the judging that it is cached for.
         return hash(self.id)
+
+
+@dataclass(frozen=True)
+class StageAttempt:
+    """An attempt with the compile backend swapped. It is no part of any outcome."""
+
+    time: str
+    backend: str
+    attempt: Observation
 
 
 class ObstacleKind(StrEnum):
@@ -208,4 +223,4 @@ class IssueState:
     reason: str = ""
 
 
-Record = Observation | Obstacle | Resolution | PlanRecord | RunEnd | IssueState
+Record = Observation | StageAttempt | Obstacle | Resolution | PlanRecord | RunEnd | IssueState

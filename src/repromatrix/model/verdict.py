@@ -62,6 +62,8 @@ class Result:
     later_error: str = ""
     # The opposite outcome, if another machine, image or source of torch gave it earlier.
     elsewhere: Outcome | None = None
+    # Which stage of the compiler the bug first shows in, if that was looked for.
+    stage: str = ""
 
     @cached_property
     def torch(self) -> str:

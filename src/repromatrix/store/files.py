@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from repromatrix.model.errors import HostError, InputError
-from repromatrix.model.records import IssueState, PlanRecord, Record, Resolution, RunEnd
-from repromatrix.store.format import FORMAT, HEADER, Decoder, Encoder, format_of
+from repromatrix.model.records import IssueState, PlanRecord, Record, RunEnd
+from repromatrix.store.format import FORMAT, HEADER, Decoder, Encoder, cell_of, format_of
 
 
 class Store:
@@ -32,9 +32,12 @@ class Store:
         except OSError as error:
             self.damage.append(f"{path}: {error.strerror}, so it was skipped.")
             return
+        if not (header or lines):
+            # A run was killed between creating it and writing to it.
+            return
         number = format_of(header)
         if number is None:
-            self.damage.append(f"{path}: not a results file, so it was skipped.")
+            self.damage.append(f"{path}: not a results file, so it was skipped. Remove it.")
             return
         if number > FORMAT:
             problem = (
@@ -54,7 +57,8 @@ class Store:
                 damaged.append(line_number)
         if damaged:
             self.damage.append(
-                f"{path}:{damaged[0]}: damaged, so {len(damaged)} of its lines were skipped."
+                f"{path}:{damaged[0]}: damaged, so {len(damaged)} of its lines were skipped. "
+                "The rest still counts. Restore the file, or delete those lines."
             )
 
     def add(self, record: Record) -> None:
@@ -98,4 +102,4 @@ class Store:
 def _file_stem(record: Record) -> str:
     if isinstance(record, PlanRecord | RunEnd | IssueState):
         return "plan"
-    return (record.cell if isinstance(record, Resolution) else record.trial.cell).id
+    return cell_of(record).id

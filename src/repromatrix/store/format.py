@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from repromatrix.model.cell import torch_order
+from repromatrix.model.cell import Cell, torch_order
 from repromatrix.model.records import (
     IssueState,
     Observation,
@@ -16,6 +16,7 @@ from repromatrix.model.records import (
     Resolution,
     RunEnd,
     Setting,
+    StageAttempt,
 )
 from repromatrix.model.text import digest
 
@@ -24,6 +25,7 @@ HEADER = json.dumps({"format": FORMAT}) + "\n"
 
 _TYPES: dict[str, type[Record]] = {
     "observation": Observation,
+    "stage": StageAttempt,
     "obstacle": Obstacle,
     "resolution": Resolution,
     "plan": PlanRecord,
@@ -98,6 +100,7 @@ def format_of(header: bytes) -> int | None:
 
 
 def _shared_slots(data: dict[str, Any]) -> list[tuple[dict[str, Any], str]]:
+    data = data.get("attempt", data)
     holders = (data, data.get("setting", {}))
     return [(holder, key) for holder in holders for key in _SHARED if key in holder]
 
@@ -107,8 +110,13 @@ def _versions(record: Record) -> list[str]:
         return []
     if isinstance(record, PlanRecord):
         return [*record.releases, *(v for cell in record.cells for v in (cell.torch, cell.python))]
-    cell = record.cell if isinstance(record, Resolution) else record.trial.cell
-    return [cell.torch, cell.python]
+    return [cell_of(record).torch, cell_of(record).python]
+
+
+def cell_of(record: Observation | StageAttempt | Obstacle | Resolution) -> Cell:
+    if isinstance(record, Resolution):
+        return record.cell
+    return (record.attempt if isinstance(record, StageAttempt) else record).trial.cell
 
 
 def _line(data: dict[str, Any]) -> str:

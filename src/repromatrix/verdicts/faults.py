@@ -96,6 +96,9 @@ def _wrong_versions(observation: Observation) -> str | None:
         for package, origin in sighting.origins:
             if not origin.startswith(ENVIRONMENT_MARK):
                 return f"{package} was imported from {origin}, outside the cell"
+            is_named = any("@" in text for text in observation.requirements)
+            if is_named and not origin.partition("/site-packages/")[2].startswith(package):
+                return f"{package} was imported from {origin}, and not from the copy that was named"
     return None
 
 

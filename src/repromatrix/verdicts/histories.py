@@ -168,8 +168,9 @@ def _differences(case: Case, before: Result, after: Result) -> tuple[Difference,
             ("torch source", setting.build.source),
         ]
 
+    # torch pins its Triton, so a new one is torch's doing.
     return tuple(
-        Difference(name, old or "none", new or "none", name in libraries)
+        Difference(name, old or "none", new or "none", name in libraries and name != "triton")
         for (name, old), (_, new) in zip(conditions(before), conditions(after), strict=True)
         if old != new
     )

@@ -12,6 +12,7 @@ from repromatrix.model.verdict import Outcome
 from repromatrix.verdicts.evidence import Evidence, gather
 from repromatrix.verdicts.faults import host_fault
 from repromatrix.verdicts.hollow import hollow_pass
+from repromatrix.verdicts.patterns import SlowPattern
 from repromatrix.verdicts.signatures import signatures_of
 from repromatrix.verdicts.symptoms import doubt_about_pass, is_specific, shown_by
 from repromatrix.verdicts.unreached import setup_failure
@@ -39,6 +40,13 @@ class Judgement:
 
 @lru_cache(maxsize=100_000)
 def judge(observation: Observation, case: Case, criterion: Criterion) -> Judgement:
+    try:
+        return _judge(observation, case, criterion)
+    except SlowPattern as problem:
+        return Judgement(Outcome.NOT_RUN, str(problem))
+
+
+def _judge(observation: Observation, case: Case, criterion: Criterion) -> Judgement:
     evidence = gather(observation, case.source)
     if fault := host_fault(evidence, criterion.symptoms):
         return Judgement(Outcome.ERROR, fault)

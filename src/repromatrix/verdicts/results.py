@@ -121,7 +121,7 @@ def _staleness(observation: Observation, case: Case, siblings: list[Observation]
     requirements = case.requirements(trial.vary)
     if requirements != observation.requirements:
         added = tuple(text for text in requirements if text not in observation.requirements)
-        moved_source = any("://" in text for text in {*requirements} ^ {*observation.requirements})
+        moved_source = any("@" in text for text in {*requirements} ^ {*observation.requirements})
         if moved_source or unsatisfied(added, observation.setting.packages, trial.cell.python):
             return "its dependencies have changed since it ran"
     if observation.ending.stopped_by:

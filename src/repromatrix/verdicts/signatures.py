@@ -13,7 +13,7 @@ def signatures_of(evidence: Evidence) -> list[Signature]:
     """The main failure first. Empty when it did not fail."""
     ending, limits = evidence.observation.ending, evidence.observation.limits
     if evidence.chains:
-        return [_of_chain(chain) for chain in evidence.chains]
+        return [signature_of(chain) for chain in evidence.chains]
     alone = ", alone" if limits.patient else ""
     if evidence.stopped_by == "time":
         return [Signature("hang", description=f"timed out after {limits.seconds:g} s{alone}")]
@@ -39,7 +39,7 @@ def _of_dead_worker(death: str) -> Signature:
     return Signature("exit", death.removeprefix("exit "), description=description)
 
 
-def _of_chain(chain: Chain) -> Signature:
+def signature_of(chain: Chain) -> Signature:
     link = root_cause(chain)
     words = tuple(_VOLATILE.split(link.message.partition("\n")[0][:200]))
     statement = "" if any(word.strip() for word in words) else link.statement

@@ -116,7 +116,7 @@ def _need_for_workaround(bug: Verdict) -> str:
         is_current = standing(bug, max(measured, key=torch_order)) is Standing.BROKEN
         return "still needed" if is_current or bug.status is Status.FIXED_IN_PRERELEASE else ""
     versions = [fix.after.torch for fix in firm_fixes(bug)]
-    return f"not needed from {max(versions, key=torch_order)}" if versions else ""
+    return f"removable once torch>={max(versions, key=torch_order)}" if versions else ""
 
 
 def _commonest_reason(results: Sequence[Result]) -> str:

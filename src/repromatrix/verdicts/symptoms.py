@@ -1,11 +1,10 @@
 """Whether an attempt showed a symptom."""
 
-import re
-
 from repromatrix.model.case import Symptom
 from repromatrix.model.records import Link
 from repromatrix.model.text import first_line
 from repromatrix.verdicts.evidence import Evidence, describe_link
+from repromatrix.verdicts.patterns import is_found
 from repromatrix.verdicts.signatures import signatures_of
 
 # Nearly every failure of torch or of a script's set-up is one of these.
@@ -56,7 +55,7 @@ def matches_link(symptom: Symptom, link: Link) -> bool:
     return (
         (not symptom.exception or symptom.exception in link.classes)
         and (not symptom.message or symptom.message in link.message)
-        and (not symptom.pattern or bool(re.search(symptom.pattern, link.message)))
+        and (not symptom.pattern or is_found(symptom.pattern, link.message))
     )
 
 
@@ -72,7 +71,7 @@ def doubt_about_pass(symptom: Symptom, evidence: Evidence) -> str | None:
         return "its output was cut short, and the symptom may be in the missing part"
     printed = evidence.own_output
     if (symptom.message and symptom.message in printed) or (
-        symptom.pattern and printed and re.search(symptom.pattern, printed)
+        symptom.pattern and printed and is_found(symptom.pattern, printed)
     ):
         return "the script printed the symptom's message, but did not fail: let the error rise"
     return None

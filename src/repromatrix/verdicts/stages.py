@@ -1,0 +1,40 @@
+"""Which stage of torch.compile a bug first shows in. A note, and never part of an outcome."""
+
+from collections.abc import Iterable
+
+from repromatrix.model.case import Case
+from repromatrix.model.records import Observation, StageAttempt
+from repromatrix.model.text import first_line
+from repromatrix.model.verdict import Outcome, Result
+from repromatrix.verdicts.judge import Criterion, judge
+
+# Each backend runs the stages of those before it, and its own.
+STAGES = {"eager": "Dynamo", "aot_eager": "AOTAutograd", "inductor": "Inductor"}
+
+
+def stage_of(
+    case: Case, criterion: Criterion, result: Result, attempts: Iterable[StageAttempt]
+) -> tuple[str, str | None]:
+    """The note so far, and the backend to try next, if one is needed."""
+    if result.outcome is not Outcome.REPRODUCES or not result.evidence:
+        return "", None
+    swapped: dict[str, Observation] = {
+        one.backend: one.attempt
+        for one in sorted(attempts, key=lambda one: one.time)
+        if (one.attempt.script, one.attempt.setting) == (case.digest, result.evidence.setting)
+    }
+    passed: list[str] = []
+    for backend, stage in STAGES.items():
+        judgement = judge(swapped[backend], case, criterion) if backend in swapped else None
+        if judgement is None or judgement.outcome is Outcome.ERROR:
+            return "", backend
+        if not swapped[backend].sighting.swapped:
+            return "no stage: it never calls torch.compile with one of torch's backends", None
+        others = f"; passes with {' and '.join(passed)}" if passed else ""
+        if judgement.outcome is Outcome.REPRODUCES:
+            return f'first fails in {stage} (backend="{backend}"){others}', None
+        if judgement.outcome is not Outcome.PASSES:
+            reason = first_line(judgement.reason, 100)
+            return f'stage unclear: no verdict with backend="{backend}" ({reason}){others}', None
+        passed.append(backend)
+    return "stage unclear: it passes with each backend, so it may need its own or be flaky", None
