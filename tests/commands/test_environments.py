@@ -71,7 +71,7 @@ def test_a_new_library_release_waits_for_refresh_even_on_a_new_torch(project, in
 def test_bytecode_is_ready_before_the_first_import(project):
     body = """
 import importlib.util, os
-assert all(os.path.exists(importlib.util.find_spec(name).cached) for name in ("numpy", "einx"))
+assert all(os.path.exists(importlib.util.find_spec(name).cached) for name in ("numpy", "torch"))
 """
     project.case("bug", body, dependencies=["einx"])
     assert project.run(PYTHONDONTWRITEBYTECODE="1").outcomes("bug") == ["passes"]

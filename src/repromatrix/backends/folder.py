@@ -32,6 +32,9 @@ class Folder:
     def remove(self, path: Path) -> None:
         shutil.rmtree(path, ignore_errors=True)
 
+    def make_open(self, path: Path) -> None:
+        path.mkdir()
+
     def link_tree(self, source: Path, target: Path) -> None:
         shutil.copytree(source, target, symlinks=True, copy_function=_link)
 

@@ -16,6 +16,7 @@ from repromatrix.backends.folder import Folder
 from repromatrix.backends.hardware import cpu_model, platform_name
 from repromatrix.backends.messages import failure, read_report, request_for, scratch_in
 from repromatrix.backends.protocol import DISK_FULL, Command, Completed
+from repromatrix.backends.settings import BackendSettings
 from repromatrix.model.errors import Cancelled, HostError
 from repromatrix.model.gpu import Gpu
 from repromatrix.model.records import Host
@@ -28,7 +29,8 @@ class LocalBackend:
     caution = "Scripts run on this machine with your rights: run only cases that you trust."
     is_confined = False
 
-    def __init__(self, cache: Path) -> None:
+    def __init__(self, cache: Path, settings: BackendSettings | None = None) -> None:
+        self._processes = (settings or BackendSettings()).processes(os.cpu_count() or 1)
         self.storage = Folder(cache)
         self._lifelines: set[IO[bytes]] = set()
         self._cancelled = False
@@ -82,7 +84,7 @@ class LocalBackend:
                 if self._cancelled:
                     raise Cancelled
                 self._lifelines.add(supervisor.stdin)
-                supervisor.stdin.write(request_for(command))
+                supervisor.stdin.write(request_for(command, self._processes))
                 supervisor.stdin.flush()
             try:
                 report = supervisor.stdout.readline()

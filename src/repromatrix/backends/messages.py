@@ -17,7 +17,7 @@ def scratch_in(folder: Path) -> Path:
     return folder / f"repro-{secrets.token_hex(5)}"
 
 
-def request_for(command: Command) -> bytes:
+def request_for(command: Command, processes: int) -> bytes:
     """With no argv, the supervisor only holds the scratch folder until its input closes."""
     request = {
         "argv": [str(part) for part in command.argv],
@@ -25,6 +25,8 @@ def request_for(command: Command) -> bytes:
         "scratch": str(command.scratch),
         "seconds": command.seconds,
         "memory": command.memory,
+        "processes": processes,
+        "borrowed": {name: str(path) for name, path in command.borrowed.items()},
         "files": {name: data.decode("latin-1") for name, data in command.files.items()},
         "collect": list(command.collect),
     }

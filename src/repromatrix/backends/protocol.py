@@ -23,6 +23,8 @@ class Access(Flag):
     NOTHING = 0
     NETWORK = auto()
     WRITE_STORAGE = auto()
+    # Only into the folders of `Storage.make_open`, and with no more rights than an attempt has.
+    WRITE_OPEN = auto()
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Command:
     # Written before it starts, and read once it has ended. The names are relative to scratch.
     files: Mapping[str, bytes] = field(default_factory=dict)
     collect: Sequence[str] = ()
+    # Files of the storage, put into scratch: small ones as copies, and large ones as links.
+    borrowed: Mapping[str, Path] = field(default_factory=dict)
     access: Access = Access.NOTHING
     gpus: Sequence[Gpu] = ()
 
@@ -77,6 +81,9 @@ class Storage(Protocol):
     def free(self) -> int: ...
 
     def remove(self, path: Path) -> None: ...
+
+    def make_open(self, path: Path) -> None:
+        """Makes a folder that a command with `Access.WRITE_OPEN` can write to."""
 
     def link_tree(self, source: Path, target: Path) -> None:
         """Copies a folder, as hard links."""

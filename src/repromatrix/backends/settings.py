@@ -1,12 +1,16 @@
 """The user's choices about where commands run."""
 
 import os
+import re
 from dataclasses import dataclass
 from typing import Literal
 
 from repromatrix.model.errors import InputError, suggest
 
 DEFAULT_BASE_IMAGE = "debian:bookworm-slim"
+_MIN_PROCESSES = 1024
+# torch starts a thread for each core in each of its processes.
+_PROCESSES_PER_CORE = 64
 GPU_ACCESS = ("auto", "toolkit", "cdi", "devices")
 
 
@@ -21,6 +25,10 @@ class BackendSettings:
     nvcc_base_image: str = ""
     gpu_access: str = "auto"
     driver_folder: str = ""
+    max_processes: int = 0
+
+    def processes(self, cores: int) -> int:
+        return self.max_processes or max(_MIN_PROCESSES, _PROCESSES_PER_CORE * cores)
 
     @classmethod
     def from_variables(cls) -> "BackendSettings":
@@ -47,6 +55,11 @@ class BackendSettings:
             raise InputError(
                 f"REPROMATRIX_GPU_ACCESS: unknown way '{access}'. {suggest(access, GPU_ACCESS)}"
             )
+        processes = variable("MAX_PROCESSES") or "0"
+        if not re.fullmatch(r"[0-9]{1,7}", processes):
+            raise InputError(
+                f"REPROMATRIX_MAX_PROCESSES: '{processes}' is not a count. Write it like 2000."
+            )
         return cls(
             name,
             base_image.strip() or DEFAULT_BASE_IMAGE,
@@ -55,4 +68,5 @@ class BackendSettings:
             variable("NVCC_BASE_IMAGE"),
             access,
             variable("DRIVER_DIR"),
+            int(processes),
         )

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 OUTPUT_HALF = 128 * 1024
 MAX_COLLECTED_BYTES = 16 * 2**20
+MAX_COPIED_BYTES = 2**20
 POLL_SECONDS = 0.05
 MEMORY_POLL_SECONDS = 0.2
 PR_SET_PDEATHSIG = 1
@@ -72,10 +73,22 @@ def prctl(option: int, value: int) -> None:
         ctypes.CDLL(None).prctl(option, value, 0, 0, 0)
 
 
+def folder_size(folder: str) -> int:
+    size = 0
+    for parent, folders, files in os.walk(folder):
+        for name in folders + files:
+            with contextlib.suppress(OSError):
+                # An empty file takes room too.
+                size += max(os.lstat(os.path.join(parent, name)).st_blocks * 512, 1024)
+    return size
+
+
 class Descendants:
     """The command's processes, on a machine that has others too."""
 
     def __init__(self) -> None:
+        self.abuse = ""
+        self.next_walk = 0.0
         # Those that leave the process group are then handed to us.
         prctl(PR_SET_CHILD_SUBREAPER, 1)
 
@@ -92,6 +105,16 @@ class Descendants:
 
     def enter(self) -> None:
         prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+    def overrun(self, command: dict[str, Any]) -> bool:
+        """The limits that a container's cgroup and temporary folder would enforce."""
+        if len(self.alive()) > command["processes"]:
+            self.abuse = f"it started over {command['processes']} processes: start fewer"
+        elif (started := time.monotonic()) > self.next_walk:
+            if folder_size(command["scratch"]) > command["memory"] // 2:
+                self.abuse = "it filled its folders, which hold half of --max-memory: raise that"
+            self.next_walk = started + 20 * (time.monotonic() - started)
+        return bool(self.abuse)
 
     def exceed(self, memory: int) -> bool:
         """RLIMIT_AS would not do: torch maps several GB that it never touches."""
@@ -112,13 +135,16 @@ class Descendants:
     def kill(self) -> None:
         deadline = time.monotonic() + 30
         while (strays := self.alive()) and time.monotonic() < deadline:
+            # All before waiting for any, or the rest would go on spawning.
             for stray in strays:
                 with contextlib.suppress(Exception):
                     stray.kill()
+            for stray in strays:
+                with contextlib.suppress(Exception):
                     stray.wait(POLL_SECONDS)
 
     def fault(self, status: int) -> str:
-        return ""
+        return self.abuse
 
 
 class Container:
@@ -135,6 +161,13 @@ class Container:
         prctl(PR_SET_DUMPABLE, 1)
         with contextlib.suppress(OSError):
             Path("/proc/self/oom_score_adj").write_text("1000")
+
+    def overrun(self, command: dict[str, Any]) -> bool:
+        """A script could catch the refusal of a process, and try again until its time is up."""
+        return self.was_refused_a_process()
+
+    def was_refused_a_process(self) -> bool:
+        return bool(self.count("max ", "pids.events", "pids/pids.events"))
 
     def exceed(self, memory: int) -> bool:
         """The host's own OOM killer counts as a kill too, so the limit must have been met."""
@@ -153,7 +186,7 @@ class Container:
     def fault(self, status: int) -> str:
         if status == -signal.SIGBUS and self.was_short_of_shared_memory:
             return "it filled /dev/shm, which holds half of --max-memory: raise that"
-        if self.count("max ", "pids.events", "pids/pids.events"):
+        if self.was_refused_a_process():
             return "it reached the container's limit on processes and threads: start fewer"
         return ""
 
@@ -204,6 +237,9 @@ def watch(
             reap_orphans(child)
             if command["memory"] and processes.exceed(command["memory"]):
                 return "memory"
+            # With no memory limit, it is a command of our own.
+            if command["memory"] and processes.overrun(command):
+                return None
     return "memory" if command["memory"] and processes.exceed(command["memory"]) else None
 
 
@@ -259,6 +295,17 @@ def supervise(command: dict[str, Any], processes: Descendants | Container) -> di
     }
 
 
+def borrow(source: str, target: Path) -> None:
+    """Whatever is missing, the command makes for itself."""
+    with contextlib.suppress(OSError):
+        is_large = os.path.getsize(source) > MAX_COPIED_BYTES
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if is_large:
+            target.symlink_to(source)
+        else:
+            shutil.copyfile(source, target)
+
+
 def serve(command: dict[str, Any], processes: Descendants | Container) -> dict[str, Any] | None:
     scratch = Path(command["scratch"])
     with contextlib.ExitStack() as afterwards:
@@ -270,6 +317,8 @@ def serve(command: dict[str, Any], processes: Descendants | Container) -> dict[s
             for name, data in command["files"].items():
                 (scratch / name).parent.mkdir(parents=True, exist_ok=True)
                 (scratch / name).write_bytes(data.encode("latin-1"))
+            for name, path in command["borrowed"].items():
+                borrow(path, scratch / name)
         except OSError as error:
             return {"fault": f"cannot write to {scratch.parent}: {error.strerror}"}
         if command["argv"]:

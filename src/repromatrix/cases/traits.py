@@ -10,6 +10,9 @@ from repromatrix.model.case import Traits
 _TEST_RUNNERS = re.compile(r"(unittest|pytest|absltest)\.main$|(^|\.)run_tests$|TextTestRunner$")
 _COMPILERS = re.compile(r"^torch\.compile(r\.compile)?$|^torch\._dynamo\.(optimize|explain|export)")
 _NOT_MODULES = ("re.", "regex.", "torch.", "triton.", "jax.", "py_compile.")
+_TOOLCHAIN = re.compile(
+    r"(?i)vec_?isa|simdlen|cpu_capability|precompile|\bcxx\b|cpp_builder|codecache|torchinductor_"
+)
 _DISTRIBUTED = re.compile(r"init_process_group|init_device_mesh|init_rpc|MASTER_PORT|TCPStore")
 
 
@@ -26,13 +29,16 @@ def read_traits(source: str) -> Traits:
     names = _names_used(nodes)
     runs_tests = any(_TEST_RUNNERS.search(name) for name in names)
     on_error, otherwise = printed_phrases(tree)
+    compiles = any(_is_compiler(name) for name in names)
     return Traits(
-        compiles=any(_is_compiler(name) for name in names),
+        compiles=compiles,
         runs_tests=runs_tests,
         never_called="" if runs_tests else _never_called(tree, names),
         hides_graph_breaks=_hides_graph_breaks(nodes, names),
         distributed=distributed,
         imports_numpy=any(name.partition(".")[0] == "numpy" for name in names),
+        uses_inductor=compiles and not _names_only_other_backends(nodes),
+        inspects_toolchain=bool(_TOOLCHAIN.search(source)),
         prints_on_error=on_error,
         prints_otherwise=otherwise,
     )
@@ -61,6 +67,11 @@ def _names_used(nodes: list[ast.AST]) -> set[str]:
 def _is_compiler(name: str) -> bool:
     is_module_method = name.endswith(".compile") and not name.startswith(_NOT_MODULES)
     return is_module_method or bool(_COMPILERS.search(name))
+
+
+def _names_only_other_backends(nodes: list[ast.AST]) -> bool:
+    backends = [n.value for n in nodes if isinstance(n, ast.keyword) and n.arg == "backend"]
+    return bool(backends) and all(getattr(one, "value", "") != "inductor" for one in backends)
 
 
 def _never_called(tree: ast.Module, names: set[str]) -> str:

@@ -41,11 +41,11 @@ def select(
     )
 
 
-def allowance(max_memory: str | None, timeout: float | None) -> Allowance:
+def allowance(max_memory: str | None, timeout: float | None, cold: bool = False) -> Allowance:
     if max_memory:
-        return Allowance(parse_size(max_memory, "--max-memory"), timeout)
+        return Allowance(parse_size(max_memory, "--max-memory"), timeout, cold)
     # Below the machine's memory, so that our limit is met before the host's OOM killer.
-    return Allowance(min(_DEFAULT_MEMORY, psutil.virtual_memory().total * 3 // 4), timeout)
+    return Allowance(min(_DEFAULT_MEMORY, psutil.virtual_memory().total * 3 // 4), timeout, cold)
 
 
 def budget(max_disk: str | None) -> int:

@@ -10,7 +10,7 @@ from repromatrix.backends.docker.recipes import cell_recipe, runner_recipe
 from repromatrix.backends.settings import BackendSettings
 from repromatrix.cli import options as o
 from repromatrix.cli.console import LineProgress, show
-from repromatrix.environments.supply import cache_root
+from repromatrix.environments.location import cache_root
 from repromatrix.matrix.axes import parse_flags
 from repromatrix.matrix.mirrors import read_mirrors
 from repromatrix.model.errors import InputError, suggest

@@ -109,6 +109,17 @@ Rerun = Annotated[bool, Option("--rerun", help="Reuse no result.", rich_help_pan
 Refresh = Annotated[
     bool, Option("--refresh", help="Resolve dependencies anew.", rich_help_panel=_RUNNING)
 ]
+Exact = Annotated[
+    bool, Option("--exact", help="Narrow each change to its version.", rich_help_panel=_RUNNING)
+]
+Stage = Annotated[
+    bool,
+    Option("--stage", help="Find the first backend that shows the bug.", rich_help_panel=_RUNNING),
+]
+Cold = Annotated[
+    bool,
+    Option("--cold", help="Have each attempt build Inductor's headers.", rich_help_panel=_RUNNING),
+]
 RecordOnly = Annotated[
     bool,
     Option(

@@ -13,7 +13,9 @@ from repromatrix.model.text import count
 from repromatrix.model.verdict import MEASURED, Outcome
 from repromatrix.report.document import as_json, status_document
 from repromatrix.report.news import CONDITIONS, news_since, read_baseline
-from repromatrix.runner.run import Options, Run, Tally
+from repromatrix.runner.execution import Execution, executing
+from repromatrix.runner.run import Options, Run
+from repromatrix.runner.sweep import sweep
 from repromatrix.verdicts.results import ruled_out
 
 
@@ -39,6 +41,9 @@ def run(
     max_memory: o.MaxMemory = None,
     rerun: o.Rerun = False,
     refresh: o.Refresh = False,
+    exact: o.Exact = False,
+    stage: o.Stage = False,
+    cold: o.Cold = False,
     record_only: o.RecordOnly = False,
     confirm_only: o.ConfirmOnly = False,
     no_report: o.NoReport = False,
@@ -54,13 +59,15 @@ def run(
     )
     options = Options(
         BackendSettings.read(backend, base_image, install_network),
-        choices.allowance(max_memory, timeout),
+        choices.allowance(max_memory, timeout, cold),
         choices.budget(max_disk),
         jobs or choices.default_jobs(),
         rerun,
         refresh,
         measure=not confirm_only,
         confirm=not record_only,
+        exact=exact,
+        stage=stage,
     )
     project = shared.open_project(cases, reports, case)
     known = read_baseline(baseline) if baseline else project.baseline() if conditions else None
@@ -78,7 +85,8 @@ def run(
             raise Exit(shared.conclude(problems, is_good=False))
         for problem in problems:
             progress.note(f"Going on without: {problem}")
-        tally = this.execute()
+        with executing(this) as execution:
+            sweep(execution)
 
     verdicts = project.verdicts()
     report = None
@@ -87,7 +95,7 @@ def run(
         report = shared.publish(project)
     if json or report:
         shared.show_verdicts(project, verdicts, json)
-    has_measured = _sum_up(this, tally, time.monotonic() - started)
+    has_measured = _sum_up(execution, time.monotonic() - started)
     if report:
         (say if json else show)(f"Report: {report.resolve()}")
     news = [one for one in news_since(known, verdicts) if one.kinds & conditions] if known else []
@@ -103,9 +111,10 @@ def _conditions(text: str) -> set[str]:
     return conditions
 
 
-def _sum_up(this: Run, tally: Tally, seconds: float) -> bool:
+def _sum_up(execution: Execution, seconds: float) -> bool:
     """Says what the run did not measure, and why. Returns whether it has any result."""
-    jobs = [job for cell_jobs in this.jobs().values() for job in cell_jobs]
+    bench = execution.bench
+    jobs = [job for cell_jobs in execution.run.jobs().values() for job in cell_jobs]
     has_measured = any(job.result.outcome in MEASURED for job in jobs)
     blocked = {
         job.trial.cell.id: job.result.reason
@@ -115,10 +124,10 @@ def _sum_up(this: Run, tally: Tally, seconds: float) -> bool:
     }
     for line in grouped(blocked):
         say(f"Not run in {line}", "yellow")
-    errors = {f"{trial.label} in {trial.cell.id}": why for trial, why in tally.errors.items()}
+    errors = {f"{trial.label} in {trial.cell.id}": why for trial, why in bench.errors.items()}
     for line in grouped(errors, most=1):
         say(f"error: {line}", "red")
-    attempts, reused = count(tally.attempts, "attempt"), count(tally.reused, "result")
+    attempts, reused = count(bench.attempts, "attempt"), count(execution.reused, "result")
     say(f"{attempts} in {seconds:.0f} s; {reused} reused.")
     if not has_measured:
         say("Nothing was measured. `repromatrix status CASE` gives each cell's reason.", "red")

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -55,16 +56,18 @@ class Budget:
         """The least recently used first."""
         return [p.name for p in sorted(self.storage.ledger.glob("builds/*"), key=os.path.getmtime)]
 
-    def make_room(self, incoming: int, wanted: Pins = ()) -> bool:
+    def make_room(self, incoming: int, wanted: Pins = (), spared: Collection[str] = ()) -> bool:
         """Evicts builds that nobody is using until `incoming` more bytes fit, if they can."""
         if self.fits(incoming):
             return True
         for build in self.builds():
             with self.locks.attempt(build) as is_unused:
-                if is_unused:
+                if is_unused and build not in spared:
                     self.evict(build, wanted)
                     if self.fits(incoming):
                         return True
+        if spared:
+            return False
         # Environments hold their own links to their files, so this breaks none of them.
         self.uv.run("cache", "clean")
         return self.fits(incoming)

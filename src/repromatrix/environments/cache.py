@@ -7,7 +7,7 @@ each set of dependencies gets a hard-linked copy, so no case can change what ano
 import os
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from repromatrix.environments.budget import Budget
@@ -29,7 +29,8 @@ class Cache:
         self.budget = budget
         self.tell = tell
         self._largest = 0
-        self._leased: set[str] = set()
+        # In order of first use in this run.
+        self._leased: list[str] = []
 
     @contextmanager
     def lease(
@@ -38,21 +39,35 @@ class Cache:
         packages: Pins,
         wheel_size: Callable[[], int | None],
         install: Callable[[Path], None],
+        early: bool,
     ) -> Iterator[Path]:
         """The build's base environment, installed first if need be."""
         base = self.budget.folder_of(name) / "base"
         with self.locks.hold(name, shared=True):
             if not self._is_ready(base):
-                self._install_when_it_fits(base, packages, wheel_size(), install)
+                self._install_when_it_fits(base, packages, wheel_size(), install, early)
             # Once a run, so that going back to confirm a change does not make the older
             # side outlive the newer, which the next change will need.
-            if name not in self._leased:
-                self._leased.add(name)
-                os.utime(self.budget.notes_on(name))
+            if name not in self._leased and not early:
+                self._leased.append(name)
+                self.renew(name)
             yield base
 
+    def ready_builds(self, prefix: str) -> list[str]:
+        markers = self.storage.ledger.glob(f"builds/{prefix}*/base.ready")
+        return [marker.parent.name for marker in markers]
+
+    def renew(self, name: str) -> None:
+        with suppress(OSError):
+            os.utime(self.budget.notes_on(name))
+
     def _install_when_it_fits(
-        self, base: Path, packages: Pins, wheel_size: int | None, install: Callable[[Path], None]
+        self,
+        base: Path,
+        packages: Pins,
+        wheel_size: int | None,
+        install: Callable[[Path], None],
+        early: bool,
     ) -> None:
         if wheel_size and wheel_size > self.budget.limit:
             raise self._too_large(wheel_size)
@@ -62,7 +77,11 @@ class Cache:
             with self.locks.hold("install"):
                 if self._is_ready(base):
                     return
-                fits = self.budget.make_room(max(expected, self._largest), packages)
+                # A change between the last two builds is still to be confirmed.
+                spared = [base.parent.name, *self._leased[-2:]] if early else []
+                fits = self.budget.make_room(max(expected, self._largest), packages, spared)
+                if early and not fits:
+                    raise Unavailable(ObstacleKind.SETUP_FAILED, "there is no room for it yet")
                 # With nothing else left, only installing can tell whether the estimate was high.
                 others = (self.budget.folder_of(build) / "base" for build in self.budget.builds())
                 if fits or not any(map(self._is_ready, others)):

@@ -32,6 +32,8 @@ class Environment:
     # As the storage gave it when this was handed out.
     fingerprint: str
     variables: Mapping[str, str] = field(default_factory=dict)
+    # We installed it, so we may keep files in it.
+    is_ours: bool = False
 
 
 class Source(Protocol):
@@ -46,8 +48,17 @@ class Source(Protocol):
 
     def resolve(self, requirements: tuple[str, ...]) -> Resolution: ...
 
-    def lease(self) -> AbstractContextManager[Environment]:
-        """The cell's torch alone, ready, and safe from eviction while the block lasts."""
+    def is_at_hand(self) -> bool:
+        """Whether its torch is installed already."""
+
+    def renew(self) -> None:
+        """Puts its torch last in line for eviction."""
+
+    def lease(self, early: bool = False) -> AbstractContextManager[None]:
+        """Has the cell's torch ready, and safe from eviction while the block lasts.
+
+        An `early` one is for later, and raises Unavailable rather than evict a recent build.
+        """
 
     def environment(self, resolution: Resolution) -> Environment:
         """The environment with these packages. Call it under a lease."""

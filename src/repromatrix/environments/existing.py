@@ -3,8 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,9 +46,14 @@ class ExistingSource:
     def resolve(self, requirements: tuple[str, ...]) -> Resolution:
         return self.known(requirements)
 
-    @contextmanager
-    def lease(self) -> Iterator[Environment]:
-        yield self.environment(self.known(()))
+    def is_at_hand(self) -> bool:
+        return True
+
+    def renew(self) -> None:
+        pass
+
+    def lease(self, early: bool = False) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def environment(self, resolution: Resolution) -> Environment:
         found = self.interpreter

@@ -5,16 +5,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from repromatrix.backends.protocol import Backend
+from repromatrix.backends.protocol import Backend, Command, Completed
 from repromatrix.environments.cache import Cache
-from repromatrix.environments.environment import Environment
+from repromatrix.environments.environment import Environment, Unavailable
 from repromatrix.environments.interpreters import Interpreter, Interpreters
 from repromatrix.environments.resolver import Resolver, torch_requirement, wheel_of
 from repromatrix.environments.uv import as_requirement
 from repromatrix.matrix.catalog import Offer
 from repromatrix.model.cell import Pins
-from repromatrix.model.records import Resolution
-from repromatrix.model.text import digest
+from repromatrix.model.records import ObstacleKind, Resolution
+from repromatrix.model.text import digest, first_line
+from repromatrix.probe import INTACT_SCRIPT
+
+# Writes the bytecode that every copy of an environment needs: a fraction of all that there is.
+_USUAL_IMPORTS = "import numpy, torch, torch._dynamo"
 
 
 @dataclass
@@ -39,25 +43,43 @@ class ManagedSource:
     def resolve(self, requirements: tuple[str, ...]) -> Resolution:
         return self.resolver.resolve(self.offer, requirements, self.interpreters)
 
+    @property
+    def _prefix(self) -> str:
+        """Not the cell's id: one PyPI wheel serves both the cpu cell and a CUDA cell."""
+        return f"torch{self.offer.cell.torch}-py{self.offer.cell.python}-"
+
+    def _ready_builds(self) -> list[str]:
+        # Looking into a volume takes the image, which is not to be built for this.
+        has_storage = self.backend.host().image or not self.backend.is_confined
+        return self.cache.ready_builds(self._prefix) if has_storage else []
+
+    def is_at_hand(self) -> bool:
+        return bool(self._ready_builds())
+
+    def renew(self) -> None:
+        for name in self._ready_builds():
+            self.cache.renew(name)
+
     @contextmanager
-    def lease(self) -> Iterator[Environment]:
+    def lease(self, early: bool = False) -> Iterator[None]:
         cell, resolution = self.offer.cell, self.resolve(())
-        # Not named for the cell: one PyPI wheel serves both the cpu cell and a CUDA cell.
         python = str(self.interpreter.base_prefix), self.backend.host().image
-        identity = digest(resolution.build, resolution.packages, python)
-        name = f"torch{cell.torch}-py{cell.python}-{identity}"
+        name = self._prefix + digest(resolution.build, resolution.packages, python)
 
         def wheel_size() -> int | None:
             return self.resolver.indexes.size_of(wheel_of(self.offer))
 
         def install(folder: Path) -> None:
-            self.cache.tell(f"Installing torch {cell.torch} for Python {cell.python}")
+            if not early:
+                self.cache.tell(f"Installing torch {cell.torch} for Python {cell.python}")
             python = self.interpreter.executable
             self.interpreters.uv.run("venv", folder, "--python", python, "--relocatable", "--quiet")
             self._install(folder, resolution.packages)
+            if not self.backend.is_confined:
+                self._python(folder, "-c", _USUAL_IMPORTS)
 
-        with self.cache.lease(name, resolution.packages, wheel_size, install) as self._base:
-            yield self._describe(self._base)
+        with self.cache.lease(name, resolution.packages, wheel_size, install, early) as self._base:
+            yield
 
     def environment(self, resolution: Resolution) -> Environment:
         assert self._base, "call this under a lease"
@@ -74,8 +96,23 @@ class ManagedSource:
                 torch_requirement(wheel) if pin[0] == "torch" else as_requirement(pin)
                 for pin in packages
             ],
-            self.resolver.index_options(wheel, dict(packages)),
+            [
+                *self.resolver.index_options(wheel, dict(packages)),
+                # Attempts cannot write bytecode there.
+                *["--compile-bytecode"] * self.backend.is_confined,
+            ],
         )
+        if named := [name for name, version in packages if version.startswith("@")]:
+            done = self._python(folder, "-c", INTACT_SCRIPT.read_text(encoding="utf-8"), *named)
+            if not done.succeeded:
+                cause = done.fault or first_line(done.output.strip().rpartition("\n")[2])
+                raise Unavailable(ObstacleKind.SETUP_FAILED, f"{cause}: remove that dependency")
+
+    def _python(self, folder: Path, *arguments: str) -> Completed:
+        scratch, usual = self.backend.new_scratch(), self.backend.variables()
+        env = {name: usual[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in usual}
+        env |= {"HOME": str(scratch / "home"), "TMPDIR": str(scratch / "tmp"), "USER": "repro"}
+        return self.backend.run(Command([folder / "bin/python", *arguments], env, scratch, 600))
 
     def _describe(self, prefix: Path) -> Environment:
         return Environment(
@@ -84,4 +121,5 @@ class ManagedSource:
             self.interpreter.base_prefix,
             self.interpreter.has_headers,
             self.backend.storage.fingerprint(prefix),
+            is_ours=True,
         )

@@ -1,16 +1,13 @@
 """Puts the parts of this package together for one run."""
 
-import os
 from collections.abc import Callable
-from pathlib import Path
-
-import platformdirs
 
 from repromatrix.backends.protocol import Backend
 from repromatrix.environments.budget import Budget
 from repromatrix.environments.cache import Cache
 from repromatrix.environments.environment import Source
 from repromatrix.environments.interpreters import Interpreters
+from repromatrix.environments.location import cache_root
 from repromatrix.environments.locks import Locks
 from repromatrix.environments.managed import ManagedSource
 from repromatrix.environments.resolver import Resolver
@@ -18,11 +15,6 @@ from repromatrix.environments.uv import Uv
 from repromatrix.matrix.catalog import Offer
 from repromatrix.matrix.index import Indexes
 from repromatrix.store.files import Store
-
-
-def cache_root() -> Path:
-    chosen = os.environ.get("REPROMATRIX_CACHE_DIR") or platformdirs.user_cache_dir("repromatrix")
-    return Path(chosen).expanduser().resolve()
 
 
 class Supply:

@@ -12,6 +12,7 @@ from uv import find_uv_bin
 from repromatrix.backends.network import with_network
 from repromatrix.backends.protocol import Access, Backend, Command, Completed
 from repromatrix.environments.environment import Unavailable
+from repromatrix.environments.own import own_wheels
 from repromatrix.model.cell import Pins
 from repromatrix.model.errors import HostError
 from repromatrix.model.mirrors import Mirrors
@@ -60,12 +61,15 @@ class Uv:
 
     def _run(self, arguments: Sequence[str | Path], lists: dict[str, Iterable[str]]) -> Completed:
         """In a folder with these lists, away from the user's project and its own uv settings."""
+        texts = {name: "\n".join(lines) for name, lines in lists.items()}
+        files = {name: text.encode() for name, text in texts.items()}
+        files |= own_wheels(texts.get(_WANTED, ""))
         command = Command(
             ["uv" if self.backend.is_confined else find_uv_bin(), "--no-progress", *arguments],
             self._variables(),
             self.backend.new_scratch(),
             _SECONDS,
-            files={f"work/{name}": "\n".join(lines).encode() for name, lines in lists.items()},
+            files={f"work/{name}": data for name, data in files.items()},
             collect=[f"work/{_RESOLVED}"],
             access=Access.WRITE_STORAGE,
         )
@@ -100,7 +104,7 @@ class Uv:
             self._run(
                 [
                     *("pip", "install", "--requirements", _WANTED, "--quiet"),
-                    *("--python", str(python), "--no-deps", "--compile-bytecode", *options),
+                    *("--python", str(python), "--no-deps", *options),
                 ],
                 {_WANTED: requirements},
             )

@@ -1,11 +1,41 @@
 """A trivial compile, which tells a broken environment or toolchain from a bug.
 
-Each stage is announced once it has worked.
+Each stage is announced once it has worked. Given a folder, it keeps there what Inductor built that
+depends on no graph.
 """
 
 import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
 
 import torch
+
+
+def keep_toolchain_files(folder: Path) -> None:
+    """Named by an allow-list, so that no kernel or graph of a future release can slip in."""
+    root = Path(tempfile.gettempdir())
+    kept = [*root.glob("torchinductor_*/precompiled_headers/*.h*")]
+    for source in root.glob("torchinductor_*/??/*.cpp"):
+        if "_chk_kernel()" in source.read_text(errors="replace"):
+            kept += source.parent.glob(f"{source.stem}.*")
+    for path in kept:
+        copy = folder / path.relative_to(root)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(str(path), copy)
+        copy.chmod(0o444)
+        print("checkup: kept", path.relative_to(root))
+
+
+def every_instruction_set_works() -> bool:
+    """Inductor drops one that the CPU has if its test does not build and load."""
+    from torch._inductor import cpu_vec_isa as isa
+
+    flags = set(isa.x86_isa_checker())
+    present = {str(one) for one in isa.supported_vec_isa_list if set(str(one).split()) <= flags}
+    return bool(present) and present == set(map(str, isa.valid_vec_isa_list()))
+
 
 if os.environ.get("CUDA_VISIBLE_DEVICES") == "":
     device = "cpu"
@@ -15,5 +45,15 @@ else:
     raise RuntimeError("this torch build sees no GPU; check the NVIDIA driver's version")
 print("checkup: torch works")
 
-torch.compile(lambda values: values + 1)(torch.ones(8, device=device))
+# Long enough to be vectorised, as most kernels are.
+torch.compile(lambda values: values + 1)(torch.ones(64, device=device))
 print("checkup: compiling works")
+
+if sys.argv[1:]:
+    # These names are private to torch. Without them, each attempt tests the instructions itself.
+    try:
+        if every_instruction_set_works():
+            print("checkup: instructions work")
+    except (ImportError, AttributeError, TypeError):
+        pass
+    keep_toolchain_files(Path(sys.argv[1]))

@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from repromatrix.backends.network import with_network
-from repromatrix.backends.protocol import Backend, Command
+from repromatrix.backends.protocol import Access, Backend, Command
 from repromatrix.cases.load import script_encoding
 from repromatrix.environments.environment import Environment
+from repromatrix.model.cell import Pins
 from repromatrix.model.gpu import Gpu
 from repromatrix.model.mirrors import Mirrors
 from repromatrix.model.records import ATTEMPT_MARK, ENVIRONMENT_MARK, Ending, Limits, Sighting
-from repromatrix.probe import HOOK_SCRIPT
+from repromatrix.probe import HOOK_SCRIPT, SWAP_SCRIPT
 from repromatrix.report.privacy import anonymous
 from repromatrix.runner.sighting import read_sighting
 
@@ -35,6 +36,17 @@ _INHERITED = (
 
 
 @dataclass(frozen=True)
+class HeadStart:
+    """What Inductor would build first in any attempt: its CPU instruction tests and headers."""
+
+    folder: Path
+    # Relative to that folder, and to an attempt's TMPDIR.
+    files: tuple[str, ...]
+    # Every test passed, so an attempt need not load each again in a process of its own.
+    instructions_work: bool
+
+
+@dataclass(frozen=True)
 class Stage:
     """Where a script runs, and what it may use there."""
 
@@ -44,6 +56,12 @@ class Stage:
     gpus: Sequence[Gpu] = ()
     # Set for a case that has opted in to the network.
     network: Mirrors | None = None
+    arguments: Sequence[str] = ()
+    variables: Pins = ()
+    head_start: HeadStart | None = None
+    # In place of the backend that the script gives torch.compile.
+    compile_backend: str = ""
+    access: Access = Access.NOTHING
 
 
 @dataclass(frozen=True)
@@ -57,14 +75,16 @@ class Attempt:
 
 def plain_command(stage: Stage, source: str) -> Command:
     """`python script.py`, with nothing watching."""
-    scratch = stage.backend.new_scratch()
+    scratch, start = stage.backend.new_scratch(), stage.head_start
     command = Command(
-        [stage.environment.python, scratch / "work" / SCRIPT_NAME],
+        [stage.environment.python, scratch / "work" / SCRIPT_NAME, *stage.arguments],
         _variables(stage, scratch),
         scratch,
         stage.limits.seconds,
         stage.limits.memory,
         files={f"work/{SCRIPT_NAME}": source.encode(script_encoding(source.encode()))},
+        borrowed={f"tmp/{name}": start.folder / name for name in start.files} if start else {},
+        access=stage.access,
         gpus=stage.gpus,
     )
     return with_network(command, stage.network) if stage.network else command
@@ -82,6 +102,9 @@ def run_attempt(stage: Stage, source: str, packages: Iterable[str] = ()) -> Atte
         "REPROMATRIX_PROBE_PACKAGES": " ".join(["torch", *packages]).replace("-", "_"),
     }
     files = {**plain.files, "hook/sitecustomize.py": HOOK_SCRIPT.read_bytes()}
+    if stage.compile_backend:
+        probe["REPROMATRIX_PROBE_BACKEND"] = stage.compile_backend
+        files[f"hook/{SWAP_SCRIPT.name}"] = SWAP_SCRIPT.read_bytes()
     done = stage.backend.run(
         replace(plain, env={**plain.env, **probe}, files=files, collect=[_PROBE_FILE])
     )
@@ -99,6 +122,7 @@ def run_attempt(stage: Stage, source: str, packages: Iterable[str] = ()) -> Atte
 
 def _variables(stage: Stage, scratch: Path) -> dict[str, str]:
     environment, usual = stage.environment, stage.backend.variables()
+    is_tested = stage.head_start and stage.head_start.instructions_work
     return {
         **{name: usual[name] for name in _INHERITED if name in usual},
         **environment.variables,
@@ -111,10 +135,12 @@ def _variables(stage: Stage, scratch: Path) -> dict[str, str]:
         # Every compile cache lies under HOME or TMPDIR. A warm one could skip the code under test.
         "TMPDIR": str(scratch / "tmp"),
         "TORCHINDUCTOR_COMPILE_THREADS": "1",
+        **({"TORCHINDUCTOR_VEC_ISA_OK": "1"} if is_tested else {}),
         "PYTHONUNBUFFERED": "1",
         "PYTHONBREAKPOINT": "0",
         # A script's own pip install lands in its folder, and in nobody's environment.
         "PIP_TARGET": str(scratch / "work"),
+        **dict(stage.variables),
     }
 
 

@@ -7,14 +7,14 @@ from repromatrix.backends.docker.engine import NoEngine
 from repromatrix.backends.local import LocalBackend
 from repromatrix.backends.protocol import Backend
 from repromatrix.backends.settings import BackendSettings
-from repromatrix.environments.supply import cache_root
+from repromatrix.environments.location import cache_root
 from repromatrix.model.mirrors import Mirrors
 
 
 class Backends:
     def __init__(self, settings: BackendSettings, mirrors: Mirrors, tell: Callable[[str], None]):
         self.settings = settings
-        self.local = LocalBackend(cache_root())
+        self.local = LocalBackend(cache_root(), settings)
         self.docker: Docker | None = None
         # Why `auto` did not take Docker.
         self.no_engine = ""

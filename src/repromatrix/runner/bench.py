@@ -1,12 +1,15 @@
 """Carries out jobs in one cell: gets their environments, runs them side by side, stores each."""
 
 import secrets
-from concurrent.futures import Executor, Future
+from collections.abc import Callable
+from concurrent.futures import Executor, Future, wait
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from repromatrix.backends.protocol import DISK_FULL, NotPrepared
 from repromatrix.environments.environment import Environment, Source, Unavailable, solution_for
-from repromatrix.environments.supply import Supply, cache_root
+from repromatrix.environments.location import cache_root
+from repromatrix.environments.supply import Supply
 from repromatrix.model.case import Case, package_name
 from repromatrix.model.cell import Cell, Trial
 from repromatrix.model.errors import HostError
@@ -17,17 +20,21 @@ from repromatrix.model.records import (
     ObstacleKind,
     Resolution,
     Setting,
+    StageAttempt,
     now,
 )
 from repromatrix.model.verdict import Outcome
 from repromatrix.report.privacy import anonymous
-from repromatrix.runner.attempt import Attempt, Stage, run_attempt
-from repromatrix.runner.checkup import CHECKUP_SECONDS, check_up
+from repromatrix.runner.attempt import Attempt, HeadStart, Stage, run_attempt
+from repromatrix.runner.checkup import CHECKUP_SECONDS, Checked, check_up
 from repromatrix.runner.gpus import Gpus
 from repromatrix.runner.progress import Progress
 from repromatrix.runner.project import Project
 from repromatrix.runner.work import Job, setting_of, starts_patient
 from repromatrix.verdicts.judge import Criterion, judge, needs_patient_retry
+
+_USUAL_SECONDS = 5.0
+_CACHED_CHECKUP_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,8 @@ class Allowance:
     memory: int
     # In place of each case's own.
     timeout: float | None = None
+    # No attempt gets a head start.
+    cold: bool = False
 
     def limits_for(self, case: Case) -> Limits:
         return Limits(self.timeout or case.timeout, self.memory, case.timeout)
@@ -47,10 +56,14 @@ class Bench:
     supply: Supply
     allowance: Allowance
     pool: Executor
+    # How many attempts the pool runs at a time.
+    width: int
     progress: Progress
     attempts: int = 0
     # What failed on our side in this run, and why.
     errors: dict[Trial, str] = field(default_factory=dict)
+    # How long each case last took.
+    _seconds: dict[str, float] = field(default_factory=dict)
 
     def resolve(self, source: Source, job: Job) -> Resolution | None:
         """None, with the obstacle stored, when the job cannot run."""
@@ -63,68 +76,99 @@ class Bench:
             self._store_obstacle(job, obstacle)
             return None
 
-    def carry_out(self, cell: Cell, source: Source, jobs: list[Job], purpose: str) -> None:
+    def install_early(self, source: Source, jobs: list[Job]) -> None:
+        """Whatever fails here fails again when the cell's turn comes, and is recorded then."""
+        with suppress(HostError), self.supply.locks.turn_to_run(alone=False):
+            wanted = dict.fromkeys([(), *(job.requirements for job in jobs)])
+            solved = [one for one in map(source.resolve, wanted) if not one.conflict]
+            with source.lease(early=True):
+                for resolution in solved:
+                    source.environment(resolution)
+
+    def carry_out(
+        self, source: Source, jobs: list[Job], purpose: str, meanwhile: Callable[[], None]
+    ) -> None:
+        """`jobs` are of one cell. `meanwhile` is called once they are all under way."""
         ready = [(job, resolved) for job in jobs if (resolved := self.resolve(source, job))]
         if not ready:
             return
+        cell = jobs[0].trial.cell
         try:
-            with source.lease() as base:
+            with source.lease():
                 self.progress.doing(f"{purpose} {cell.id}")
-                checkup = self.pool.submit(self._check_up, cell, source, base)
-                for future in self._submit(source, ready, checkup):
+                # Where most cases run, since a precompiled header holds for one path.
+                plain = source.environment(source.resolve(()))
+                checked = self.pool.submit(self._check_up, cell, source, plain)
+                futures = self._submit(source, ready, checked)
+                meanwhile()
+                for future in futures:
                     future.result()
-                checkup.result()
+                checked.result()
         except Unavailable as obstacle:
             for job, _ in ready:
                 self._store_obstacle(job, obstacle)
 
     def _submit(
-        self,
-        source: Source,
-        ready: list[tuple[Job, Resolution]],
-        checkup: Future[Checkup],
+        self, source: Source, ready: list[tuple[Job, Resolution]], checked: Future[Checked]
     ) -> list[Future[None]]:
         # All installing comes first, so that it does not slow an attempt that must run alone.
-        environments: dict[Resolution, Environment | Unavailable] = {}
+        obstacles: dict[Resolution, Unavailable] = {}
         for resolution in dict.fromkeys(resolution for _, resolution in ready):
             try:
-                environments[resolution] = source.environment(resolution)
+                source.environment(resolution)
             except Unavailable as obstacle:
-                environments[resolution] = obstacle
+                obstacles[resolution] = obstacle
 
+        # With a core for each job, waiting for the head start would take longer than it saves.
+        waits = len(ready) >= self.width
+        is_checked = bool(wait([checked], _CACHED_CHECKUP_SECONDS).done)
         assessor, futures = self.project.assessor(), []
-        for job, resolution in ready:
-            environment = environments[resolution]
-            if isinstance(environment, Unavailable):
-                self._store_obstacle(job, environment)
+        for job, resolution in sorted(ready, key=lambda pair: self._turn(pair[0], is_checked)):
+            if resolution in obstacles:
+                self._store_obstacle(job, obstacles[resolution])
                 continue
             self.progress.expect(1)
-            criterion = assessor.criterion(job.case)
-            futures.append(self.pool.submit(self._do, job, source, resolution, checkup, criterion))
+            work = (job, source, resolution, checked, waits, assessor.criterion(job.case))
+            futures.append(self.pool.submit(self._do, *work))
         return futures
 
-    def _check_up(self, cell: Cell, source: Source, base: Environment) -> Checkup:
-        def run(script: str) -> Attempt:
-            limits = Limits(CHECKUP_SECONDS, memory=0, declared_seconds=CHECKUP_SECONDS)
-            with self.gpus.turn(cell) as gpus:
-                return run_attempt(Stage(source.backend, base, limits, gpus), script)
+    def _turn(self, job: Job, is_checked: bool) -> tuple[bool, float]:
+        """The longest first, except that Inductor's cases wait for the checkup's head start."""
+        uses_inductor = job.case.traits.uses_inductor
+        stored = job.result.evidence.ending.seconds if job.result.evidence else None
+        guess = _USUAL_SECONDS * (2 if uses_inductor else 1)
+        return uses_inductor and not is_checked, -(stored or self._seconds.get(job.case.id, guess))
 
+    def _check_up(self, cell: Cell, source: Source, plain: Environment) -> Checked:
+        def run(stage: Stage, script: str) -> Attempt:
+            with self.gpus.turn(cell) as gpus:
+                return run_attempt(replace(stage, gpus=gpus), script)
+
+        limits = Limits(CHECKUP_SECONDS, memory=0, declared_seconds=CHECKUP_SECONDS)
         setting = setting_of(source.resolve(()), source.backend.host(self.gpus.first(cell)))
-        return check_up(base, setting, cache_root() / "checkups", run)
+        stage = Stage(source.backend, plain, limits)
+        return check_up(stage, setting, cache_root() / "checkups", run)
+
+    def _head_start(self, case: Case, checked: Future[Checked], waits: bool) -> HeadStart | None:
+        if self.allowance.cold or case.traits.inspects_toolchain or case.variables:
+            return None
+        is_wanted = case.compiles and (checked.done() or (waits and case.traits.uses_inductor))
+        return checked.result().head_start if is_wanted else None
 
     def _do(
         self,
         job: Job,
         source: Source,
         resolution: Resolution,
-        checkup: Future[Checkup],
+        checked: Future[Checked],
+        waits: bool,
         criterion: Criterion,
     ) -> None:
         case, cell = job.case, job.trial.cell
         setting = setting_of(resolution, source.backend.host(self.gpus.first(cell)))
-        network = self.supply.mirrors if case.network else None
         limits = self.allowance.limits_for(case)
         limits = replace(limits, patient=starts_patient(job.result, setting, limits))
+        head_start = self._head_start(case, checked, waits)
         while True:
             try:
                 # Asked for again, in case an earlier attempt altered it.
@@ -134,25 +178,36 @@ class Bench:
                 return
             # Distributed scripts share a default port, so they have the machine to themselves.
             with self.gpus.turn(cell, limits.patient, case.traits.distributed) as gpus:
-                stage = Stage(source.backend, environment, limits, gpus, network)
-                attempt = run_attempt(stage, case.source, map(package_name, job.requirements))
-            observation = _observation(job, setting, checkup.result(), stage, attempt)
-            self._store_observation(observation, case, criterion)
+                stage = Stage(
+                    *(source.backend, environment, limits, gpus),
+                    network=self.supply.mirrors if case.network else None,
+                    arguments=case.arguments,
+                    variables=case.variables,
+                    head_start=head_start,
+                    compile_backend=job.compile_backend,
+                )
+                watched = [*map(package_name, job.requirements), *case.modules]
+                attempt = run_attempt(stage, case.source, watched)
+            observation = _observation(job, setting, checked.result().checkup, stage, attempt)
+            self._store_observation(observation, job, criterion)
             if not needs_patient_retry(observation):
                 return
             self.progress.expect(1)
             limits = replace(limits, patient=True)
 
-    def _store_observation(
-        self, observation: Observation, case: Case, criterion: Criterion
-    ) -> None:
-        self.project.store.add(observation)
-        judgement = judge(observation, case, criterion)
+    def _store_observation(self, observation: Observation, job: Job, criterion: Criterion) -> None:
+        judgement = judge(observation, job.case, criterion)
+        trial, seconds = observation.trial, observation.ending.seconds
+        if backend := job.compile_backend:
+            self.project.store.add(StageAttempt(observation.time, backend, observation))
+            trial = replace(trial, case=f"{trial.case} (backend {backend})")
+        else:
+            self.project.store.add(observation)
+            self._seconds[trial.case] = seconds
+            if judgement.outcome is Outcome.ERROR:
+                self.errors[trial] = judgement.reason
         self.attempts += 1
-        if judgement.outcome is Outcome.ERROR:
-            self.errors[observation.trial] = judgement.reason
-        seconds = observation.ending.seconds
-        self.progress.finished(observation.trial, judgement.outcome, judgement.reason, seconds)
+        self.progress.finished(trial, judgement.outcome, judgement.reason, seconds)
         if observation.host_fault == DISK_FULL:
             raise HostError("The disk is full. Free some space and run again: results are kept.")
 
@@ -191,4 +246,5 @@ def _observation(
         log=attempt.log,
         host_fault=attempt.fault,
         driver=stage.gpus[0].driver if stage.gpus else "",
+        had_head_start=bool(stage.head_start),
     )

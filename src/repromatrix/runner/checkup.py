@@ -1,41 +1,63 @@
 """Tries an environment with a trivial compile, and remembers the CPU ones that were sound."""
 
 import os
+import re
+import secrets
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from repromatrix.backends.protocol import Access
 from repromatrix.environments.environment import Environment
 from repromatrix.model.records import Checkup, Setting
 from repromatrix.model.text import digest, first_line
 from repromatrix.probe import CHECKUP_SCRIPT, HOOK_SCRIPT
-from repromatrix.runner.attempt import Attempt
+from repromatrix.runner.attempt import Attempt, HeadStart, Stage
 from repromatrix.verdicts.evidence import describe_link, root_cause
 
 CHECKUP_SECONDS = 600.0
-_ADAPTER = TypeAdapter(Checkup)
+
+
+@dataclass(frozen=True)
+class Checked:
+    checkup: Checkup
+    head_start: HeadStart | None = None
+
+
+_ADAPTER = TypeAdapter(Checked)
 
 
 def check_up(
-    environment: Environment, setting: Setting, folder: Path, run: Callable[[str], Attempt]
-) -> Checkup:
-    script = CHECKUP_SCRIPT.read_text(encoding="utf-8")
+    stage: Stage, setting: Setting, folder: Path, run: Callable[[Stage, str], Attempt]
+) -> Checked:
+    environment, script = stage.environment, CHECKUP_SCRIPT.read_text(encoding="utf-8")
     if setting.host.gpu:
         # Access to a GPU can break between runs, and a script would then quietly use the CPU.
-        return _interpret(run(script))
+        return Checked(_interpret(run(stage, script)))
     hook = HOOK_SCRIPT.read_bytes()
     path = folder / f"{digest(setting, _toolchain(environment), script, hook)}.json"
     with suppress(OSError, ValueError):
         return _ADAPTER.validate_json(path.read_bytes())
 
-    checkup = _interpret(run(script))
-    if not (checkup.fault or checkup.toolchain_fault):
-        folder.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(_ADAPTER.dump_json(checkup))
-    return checkup
+    kept = environment.prefix / f"head-start-{secrets.token_hex(4)}"
+    if environment.is_ours:
+        stage.backend.storage.make_open(kept)
+        stage = replace(stage, arguments=[str(kept)], access=Access.WRITE_OPEN)
+    attempt = run(stage, script)
+    checkup = _interpret(attempt)
+    if checkup.fault or checkup.toolchain_fault:
+        return Checked(checkup)
+    files = tuple(re.findall(r"(?m)^checkup: kept (\S+)$", attempt.log))
+    is_whole = files and attempt.ending.exit_code == 0 and not attempt.fault
+    head_start = HeadStart(kept, files, "checkup: instructions work" in attempt.log)
+    checked = Checked(checkup, head_start if is_whole else None)
+    folder.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(_ADAPTER.dump_json(checked))
+    return checked
 
 
 def _toolchain(environment: Environment) -> list[object]:

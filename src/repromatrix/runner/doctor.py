@@ -16,7 +16,7 @@ from repromatrix.backends.settings import BackendSettings
 from repromatrix.environments.cache import LARGEST_BUILD
 from repromatrix.environments.environment import Unavailable
 from repromatrix.environments.interpreters import Interpreters
-from repromatrix.environments.supply import cache_root
+from repromatrix.environments.location import cache_root
 from repromatrix.environments.uv import Uv
 from repromatrix.matrix.index import Indexes, Unreachable
 from repromatrix.model.cell import Cell, Channel

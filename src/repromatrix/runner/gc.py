@@ -5,8 +5,8 @@ from pathlib import Path
 
 from repromatrix.backends.protocol import Backend
 from repromatrix.environments.budget import Budget
+from repromatrix.environments.location import cache_root
 from repromatrix.environments.locks import Locks
-from repromatrix.environments.supply import cache_root
 from repromatrix.environments.uv import Uv
 from repromatrix.model.errors import InputError
 from repromatrix.model.mirrors import Mirrors

@@ -8,6 +8,7 @@ from repromatrix.environments.environment import Source, Unavailable
 from repromatrix.environments.existing import ExistingSource, open_image, open_interpreter
 from repromatrix.environments.supply import Supply
 from repromatrix.matrix.axes import Axes, parse_cell_id
+from repromatrix.matrix.catalog import Offer
 from repromatrix.matrix.expand import expand
 from repromatrix.matrix.file import Matrix, ReadyImage, read_matrix
 from repromatrix.matrix.online import OnlineCatalog
@@ -29,6 +30,8 @@ class Selection:
     interpreters: tuple[str, ...] = ()
     images: tuple[str, ...] = ()
     all_patches: bool = False
+    # `try` and `bisect` choose their own versions, and add those cells later.
+    has_matrix: bool = True
 
     @property
     def installs_torch(self) -> bool:
@@ -39,6 +42,8 @@ class Selection:
 class Plan:
     # In order of torch version, so that a build is finished with before the next is installed.
     sources: dict[Cell, Source] = field(default_factory=dict)
+    # Cells that only narrow a change, and so are not for every case.
+    probes: dict[Cell, Source] = field(default_factory=dict)
     # For the cases that need nvcc, where they need another image.
     nvcc_sources: dict[Cell, Source] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
@@ -50,7 +55,18 @@ class Plan:
     outage: str = ""
 
     def source(self, cell: Cell, case: Case) -> Source:
-        return (self.nvcc_sources.get(cell) if case.nvcc else None) or self.sources[cell]
+        with_nvcc = self.nvcc_sources.get(cell) if case.nvcc else None
+        return with_nvcc or self.sources.get(cell) or self.probes[cell]
+
+    def has(self, cell: Cell) -> bool:
+        return cell in self.sources or cell in self.probes
+
+    def add(self, offer: Offer, supply: Supply, backends: Backends, is_probe: bool = False) -> None:
+        sources = self.probes if is_probe else self.sources
+        sources[offer.cell] = supply.source(offer, backends.main)
+        if backends.docker and offer.cell.device == "cuda":
+            with_nvcc = backends.docker.with_nvcc(offer.cell.cuda)
+            self.nvcc_sources[offer.cell] = supply.source(offer, with_nvcc)
 
 
 def make_plan(
@@ -68,7 +84,8 @@ def make_plan(
     if selection.interpreters and not existing and not selection.installs_torch:
         raise InputError("No --interpreter has that Python and CUDA build. Drop the flag.")
 
-    matrix = _matrix_for(selection) if selection.installs_torch else Matrix()
+    has_matrix = selection.installs_torch and selection.has_matrix
+    matrix = _matrix_for(selection) if has_matrix else Matrix()
     named = [ReadyImage(name, selection.flags) for name in selection.images]
     plan.images = list(dict.fromkeys([*matrix.images, *named]))
     for image in plan.images:
@@ -99,10 +116,7 @@ def _add_installed(
 ) -> None:
     expansion = expand(matrix, catalog, all_patches)
     for offer in expansion.offers:
-        plan.sources[offer.cell] = supply.source(offer, backends.main)
-        if backends.docker and offer.cell.device == "cuda":
-            with_nvcc = backends.docker.with_nvcc(offer.cell.cuda)
-            plan.nvcc_sources[offer.cell] = supply.source(offer, with_nvcc)
+        plan.add(offer, supply, backends)
     plan.left_out |= expansion.left_out
     plan.problems += expansion.problems
     plan.releases = catalog.releases()

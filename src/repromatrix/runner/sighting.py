@@ -69,6 +69,8 @@ def _assemble(text: str, source: str, scrub: Callable[[str], str]) -> Sighting:
         python=root.get("python", ""),
         torch=tuple(sorted({fact["torch"] for fact in facts} - {""})),
         cuda=next((fact["cuda"] for fact in facts if fact["cuda"]), ""),
+        commit=next((fact["commit"] for fact in facts if fact["commit"]), ""),
+        swapped=any(record["event"] == "swap" for record in records),
         used_gpu=any(fact["used_gpu"] for fact in facts),
         origins=tuple(
             sorted({(name, scrub(path)) for f in facts for name, path in f["origins"].items()})

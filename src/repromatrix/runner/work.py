@@ -15,6 +15,8 @@ class Job:
     case: Case
     # What was known when the job was made.
     result: Result
+    # Set to find the stage that a bug shows in. The attempt is then no part of an outcome.
+    compile_backend: str = ""
 
     @property
     def trial(self) -> Trial:

@@ -41,7 +41,7 @@ class GitHubJob:
 
 def plan_measuring(run: Run, gpu_runner: str) -> list[GitHubJob]:
     """Also stores the plan, and why CUDA cells are not run if they cannot be."""
-    run.store_plan()
+    run.store_plan(tuple(run.plan.sources))
     jobs = {
         cell: [job for job in cell_jobs if not ruled_out(job.case, job.trial)]
         for cell, cell_jobs in run.jobs().items()

@@ -149,12 +149,14 @@ class DockerBackend:
         image, settings, engine = self._prepared(), self.docker.settings, self.docker.engine
         gpus = pass_through(command.gpus, settings, engine.info)
         command = replace(command, env=gpus.command_variables(dict(command.env)))
-        writes = Access.WRITE_STORAGE in command.access
+        writes = bool(command.access & (Access.WRITE_STORAGE | Access.WRITE_OPEN))
         mounts = [self.storage.mount(writes)] if self._has_volume else []
-        cores = engine.info.get("NCPU", 1)
-        confinement = confine(engine.api, command, mounts, settings.install_network, gpus, cores)
+        processes = settings.processes(engine.info.get("NCPU", 1))
+        confinement = confine(
+            engine.api, command, mounts, settings.install_network, gpus, processes
+        )
         with self.docker.containers.supervised(
-            image.id, confinement, request_for(command), command.seconds
+            image.id, confinement, request_for(command, processes), command.seconds
         ) as session:
             yield session, command
 

@@ -14,9 +14,6 @@ SCRATCH_FULL = "it filled its temporary folder, which holds half of --max-memory
 
 _NOBODY = "65534:65534"
 _SCRATCH_WITH_NO_LIMIT = 8 * 2**30
-_MIN_PROCESSES = 1024
-# torch starts a thread for each core in each of its processes.
-_PROCESSES_PER_CORE = 64
 
 
 def confine(
@@ -25,7 +22,7 @@ def confine(
     storage: list[Mount],
     network: str,
     gpus: Passthrough,
-    cores: int,
+    processes: int,
 ) -> dict[str, Any]:
     """The arguments that confine it, for `create_container`."""
     scratch_size = command.memory // 2 if command.memory else _SCRATCH_WITH_NO_LIMIT
@@ -42,7 +39,7 @@ def confine(
         mem_limit=command.memory or None,
         # Otherwise it could use as much again in swap.
         memswap_limit=command.memory or None,
-        pids_limit=max(_MIN_PROCESSES, _PROCESSES_PER_CORE * cores),
+        pids_limit=processes,
         shm_size=scratch_size,
         ipc_mode="private",
         auto_remove=True,

@@ -81,6 +81,9 @@ class Volume:
     def remove(self, path: Path) -> None:
         self._check("rm", "-rf", path)
 
+    def make_open(self, path: Path) -> None:
+        self._check("mkdir", "-m", "777", path)
+
     def link_tree(self, source: Path, target: Path) -> None:
         self._check("cp", "-al", source, target)
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 FILE = os.environ.get("REPROMATRIX_PROBE_FILE", "")
 SCRIPT = os.environ.get("REPROMATRIX_PROBE_SCRIPT", "")
 PACKAGES = os.environ.get("REPROMATRIX_PROBE_PACKAGES", "").split()
+BACKEND = os.environ.get("REPROMATRIX_PROBE_BACKEND", "")
 MAX_LINKS = 24
 MAX_EXCEPTIONS_OF_A_KIND = 16
 MESSAGE_HALF = 8000
@@ -123,6 +124,7 @@ def facts() -> dict[str, Any]:
     return {
         "torch": text_of(torch.get("__version__", "")),
         "cuda": text_of(getattr(sys.modules.get("torch.version"), "cuda", None) or ""),
+        "commit": text_of(getattr(sys.modules.get("torch.version"), "git_version", None) or ""),
         "used_gpu": bool(getattr(sys.modules.get("torch.cuda"), "_initialized", False)),
         "origins": {name: text_of(path) for name, path in origins.items() if path},
         "traced": has_traced(),
@@ -206,6 +208,8 @@ def install() -> None:
     os._exit = observed(os._exit, lambda *_: record_end("abrupt"))
     os.waitpid = watching_workers(os.waitpid)
     atexit.register(record_end, "normal")
+    if BACKEND:
+        __import__("repromatrix_swap").swap_backend(BACKEND, lambda: write("swap", dict))
 
 
 if FILE:

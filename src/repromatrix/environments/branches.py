@@ -1,0 +1,48 @@
+"""Pins a git branch to its commit, so that a push reruns and nothing else does."""
+
+import os
+import re
+import subprocess
+from urllib.parse import urlsplit
+
+from repromatrix.model.errors import InputError
+from repromatrix.model.text import first_line, hide_credentials
+
+_SECONDS = 60
+
+
+def pin_commit(url: str) -> str:
+    """From git+URL, or git+URL@REF, to git+URL@COMMIT."""
+    parts = urlsplit(url.removeprefix("git+"))
+    if parts.password or (parts.username and parts.scheme != "ssh"):
+        raise InputError(
+            f"{hide_credentials(url)}: results would keep its login. Use a git credential helper."
+        )
+    path, _, reference = parts.path.partition("@")
+    remote = f"{parts.scheme}://{parts.netloc}{path}"
+    if not re.fullmatch(r"[0-9a-f]{7,40}", reference):
+        reference = _commit_of(remote, reference or "HEAD")
+    return f"git+{remote}@{reference}" + (parts.fragment and f"#{parts.fragment}")
+
+
+def _commit_of(remote: str, reference: str) -> str:
+    try:
+        done = subprocess.run(
+            ["git", "ls-remote", "--", remote, reference, f"{reference}^{{}}"],
+            env={**os.environ, "GIT_TERMINAL_PROMPT": "0"},
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        raise InputError(f"{remote}: git is missing, or got no answer. Check both.") from None
+    if done.returncode:
+        raise InputError(f"{remote}: {first_line(done.stderr).rstrip('.')}. Check the address.")
+    commits = {name: commit for commit, name in map(str.split, done.stdout.splitlines())}
+    # git also lists names that only end so, and a tag's own id before its commit's.
+    tag = f"refs/tags/{reference}"
+    for name in (reference, f"refs/heads/{reference}", f"{tag}^{{}}", tag):
+        if name in commits:
+            return commits[name]
+    raise InputError(f"{remote}: has no branch or tag '{reference}'. Name one that it has.")

@@ -1,0 +1,62 @@
+"""A maintainer's own code: a folder is built into a wheel, which is named for its content."""
+
+import re
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.utils import parse_wheel_filename
+
+from repromatrix.environments.environment import Unavailable
+from repromatrix.environments.location import cache_root
+from repromatrix.model.errors import InputError
+from repromatrix.model.records import ObstacleKind
+from repromatrix.model.text import digest
+
+# Relative, so that it holds in a container too, and stored results name no path of this machine.
+_ADDRESS = re.compile(r"@ \./(own/\w+/[^/\s]+\.whl)")
+
+
+@dataclass(frozen=True)
+class OwnCode:
+    name: str
+    requirement: str
+    modules: tuple[str, ...] = ()
+
+
+def build_folder(folder: Path, run_uv: Callable[..., str]) -> OwnCode:
+    if not any((folder / name).is_file() for name in ("pyproject.toml", "setup.py")):
+        raise InputError(f"{folder}: has no pyproject.toml or setup.py. Name a package's folder.")
+    with tempfile.TemporaryDirectory() as output:
+        try:
+            # By way of an sdist, since a build folder left in the tree can hold deleted modules.
+            run_uv("build", folder.resolve(), "--out-dir", output, "--no-build-logs")
+        except Unavailable as error:
+            raise InputError(f"{folder}: {error}. Make `uv build` work there.") from None
+        wheel = next(Path(output).glob("*.whl"))
+        with zipfile.ZipFile(wheel) as archive:
+            paths = sorted(archive.namelist())
+            content = digest(*(digest(path, archive.read(path)) for path in paths))
+        kept = cache_root() / "own" / content / wheel.name
+        if not kept.exists():
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            Path(shutil.copy(wheel, kept.with_suffix(f".{Path(output).name}"))).replace(kept)
+    name = parse_wheel_filename(wheel.name)[0]
+    modules = {path.partition("/")[0].removesuffix(".py") for path in paths}
+    return OwnCode(
+        name,
+        f"{name} @ ./own/{content}/{wheel.name}",
+        tuple(sorted(filter(str.isidentifier, modules))),
+    )
+
+
+def own_wheels(requirements: str) -> dict[str, bytes]:
+    """The files that these lines name."""
+    try:
+        return {path: (cache_root() / path).read_bytes() for path in _ADDRESS.findall(requirements)}
+    except OSError:
+        detail = "the wheel of your folder has left the cache: run again"
+        raise Unavailable(ObstacleKind.SETUP_FAILED, detail) from None
