@@ -12,6 +12,7 @@ pytest.register_assert_rewrite("support")
 from repromatrix.backends.local import LocalBackend  # noqa: E402
 from repromatrix.environments.interpreters import describe  # noqa: E402
 from support.engine import connected, one_at_a_time  # noqa: E402
+from support.github import serving  # noqa: E402
 from support.wheels import Index  # noqa: E402
 from support.workspace import Workspace  # noqa: E402
 
@@ -38,6 +39,13 @@ def index():
 @pytest.fixture
 def workspace(index, tmp_path):
     return Workspace.on(index, tmp_path)
+
+
+@pytest.fixture
+def github(workspace):
+    with serving() as server:
+        workspace.env["GITHUB_API_URL"] = server.url
+        yield server
 
 
 @pytest.fixture

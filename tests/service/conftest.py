@@ -1,7 +1,4 @@
 import itertools
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -10,31 +7,6 @@ from support.engine import ENGINE_VARIABLES, connected
 from support.workspace import FIXED_IN_2_11, SYMPTOM
 
 ISSUE = "https://github.com/owner/repo/issues/"
-
-
-@pytest.fixture
-def github():
-    """GitHub's API. `answers` has each issue number's status, body and headers."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            server.asked.append(self.path)
-            status, body, headers = server.answers[int(self.path.rpartition("/")[2])]
-            self.send_response(status)
-            for header in headers.items():
-                self.send_header(*header)
-            self.end_headers()
-            self.wfile.write(json.dumps(body).encode())
-
-        def log_message(self, *args):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.asked, server.answers = [], {1: (200, {"state": "open"}, {})}
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 class Repository:
@@ -65,7 +37,7 @@ class Repository:
 @pytest.fixture
 def repository(workspace, index, github, tmp_path):
     index.add_torch("2.10.0", "2.11.0")
-    workspace.env["GITHUB_API_URL"] = github.url
+    github.answers["issues/1"] = (200, {"state": "open"}, {})
     workspace.write("matrix.yaml", "torch: [2.10, 2.11]")
     workspace.cli("init")
     (workspace.folder / "cases/native-property-getter.py").unlink()

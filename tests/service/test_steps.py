@@ -111,10 +111,10 @@ def test_upstream_states_survive_moves_deletions_and_the_rate_limit(project, git
         )
     project.case("elsewhere", FIXED_IN_2_11, f'{SYMPTOM}\nissue = "https://host.test/issues/6"')
     github.answers |= {
-        2: (301, {}, {"Location": "/repositories/7/issues/22"}),
-        22: (200, {"state": "closed", "state_reason": "not_planned"}, {}),
-        3: (410, {}, {}),
-        4: (403, {}, {"x-ratelimit-remaining": "0"}),
+        "issues/2": (301, {}, {"Location": "/repositories/7/issues/22"}),
+        "issues/22": (200, {"state": "closed", "state_reason": "not_planned"}, {}),
+        "issues/3": (410, {}, {}),
+        "issues/4": (403, {}, {"x-ratelimit-remaining": "0"}),
     }
     project.run("--torch", "2.10")
     output, status = published(project)
@@ -129,7 +129,7 @@ def test_upstream_states_survive_moves_deletions_and_the_rate_limit(project, git
         "The state of 2 upstream issues may be out of date: GitHub's rate limit was reached.",
     ]
     assert "### Closed upstream, but still reproduces\n\n- bug2 " in output.out
-    github.answers[1] = (500, {}, {})
+    github.answers["issues/1"] = (500, {}, {})
     assert published(project)[1]["cases"][0]["upstream"] == "open"
 
 
@@ -139,3 +139,17 @@ def test_a_scripts_words_are_no_workflow_command(project):
     output = project.cli("run", "--torch", "2.10", GITHUB_ACTIONS="true")
     assert "[error]a" in output.err
     assert not re.search(r"(?m)^\s*::|##\[", output.out + output.err)
+
+
+def test_review_asks_for_a_job_until_each_change_is_exact(project, index):
+    def review():
+        out = project.cli("ci", "review").out
+        return [job["words"] for job in json.loads(re.search("^jobs=(.*)", out, re.MULTILINE)[1])]
+
+    index.add_torch("2.12.0", "2.12.1")
+    project.case("bug", "import torch\nassert torch.release < (2, 12), 'the bug'")
+    assert project.run("--torch", "2.11,2.12").changes("bug")[0]["confirmed"]
+    (words,) = review()
+    arguments = words.partition(" -- ")[2].replace("docker", "local").split()
+    assert project.run(*arguments).case("bug")["summary"].startswith("Regressed in 2.12.0;")
+    assert review() == []

@@ -1,7 +1,9 @@
 """Tiny wheels, and a PEP 503 index on the loopback interface that serves them."""
 
+import base64
 import hashlib
 import io
+import re
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -11,11 +13,16 @@ from urllib.parse import quote, unquote, urlsplit
 STANDIN = Path(__file__).with_name("standin_torch")
 
 
+def commit_of(version):
+    return hashlib.sha1(version.partition("+")[0].encode()).hexdigest()
+
+
 def torch_files(version, cuda=None):
     files = {
         f"torch/{path.relative_to(STANDIN)}": path.read_text() for path in STANDIN.rglob("*.py")
     }
-    return files | {"torch/version.py": f"__version__ = {version!r}\ncuda = {cuda!r}\n"}
+    facts = {"__version__": version, "cuda": cuda, "git_version": commit_of(version)}
+    return files | {"torch/version.py": "".join(f"{k} = {v!r}\n" for k, v in facts.items())}
 
 
 def wheel(name, version, files, requires=(), tag="py3-none-any"):
@@ -26,14 +33,17 @@ def wheel(name, version, files, requires=(), tag="py3-none-any"):
         f"{stem}.dist-info/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
     }
     record = f"{stem}.dist-info/RECORD"
+    listed = "".join(f"{path},sha256={_hash(content)},\n" for path, content in files.items())
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as zipped:
-        for path, content in {
-            **files,
-            record: "".join(f"{p},,\n" for p in [*files, record]),
-        }.items():
+        for path, content in {**files, record: f"{listed}{record},,\n"}.items():
             zipped.writestr(zipfile.ZipInfo(path), content)
     return f"{stem}-{tag}.whl", archive.getvalue()
+
+
+def _hash(content):
+    data = content.encode() if isinstance(content, str) else content
+    return base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
 
 
 class Index:
@@ -43,6 +53,9 @@ class Index:
         self.files = {}
         self.requests = []
         self.broken = set()
+        # For the paths that hold a word: "stall", "truncate", or an HTTP status.
+        self.faults = {}
+        self.closed = threading.Event()
         index = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -56,7 +69,12 @@ class Index:
 
             def do_GET(self):
                 index.requests.append(unquote(self.path))
-                self.wfile.write(self.do_HEAD())
+                if index.fault_of(self.path) == "stall":
+                    index.closed.wait(60)
+                    return
+                body = self.do_HEAD()
+                is_cut = index.fault_of(self.path) == "truncate"
+                self.wfile.write(body[: len(body) // 2] if is_cut else body)
 
             def log_message(self, *args):
                 pass
@@ -68,13 +86,19 @@ class Index:
         self.add("numpy", "2.0.0")
         self.add("setuptools", "80.0.0", module="standin_setuptools")
 
+    def fault_of(self, path):
+        return next((fault for word, fault in self.faults.items() if word in path), None)
+
     def close(self):
+        self.closed.set()
         self.server.shutdown()
         self.server.server_close()
 
     def answer(self, path):
         if any(part in path for part in self.broken):
             return 400, b""
+        if isinstance(fault := self.fault_of(path), int):
+            return fault, b""
         if path in self.files:
             return 200, self.files[path]
         links = [
@@ -102,6 +126,9 @@ class Index:
 
     def add_pypi_torch(self, version, cuda="12.8"):
         self.add("torch", version, files=torch_files(f"{version}+cu{cuda.replace('.', '')}", cuda))
+
+    def installed_torches(self):
+        return sorted({re.search(r"torch-([^+-]+)", path)[1] for path in self.downloads("/torch-")})
 
     def downloads(self, word):
         return [path for path in self.requests if path.endswith(".whl") and word in path]

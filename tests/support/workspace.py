@@ -35,6 +35,32 @@ def standin_environment(folder, version="2.10.0+cpu", cuda=None):
     return folder
 
 
+def own_package(folder, name, code, module=None):
+    """A package's source tree. Its build backend is in the tree, so it needs no index."""
+    files = {
+        f"{module or name}.py": code,
+        "pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "backend"\n'
+        'backend-path = ["."]\n',
+        "wheels.py": Path(__file__).with_name("wheels.py").read_text(),
+        "backend.py": f"""
+import pathlib, tarfile, wheels
+def build_sdist(out, config_settings=None):
+    with tarfile.open(f"{{out}}/{name}-9.0.tar.gz", "w:gz") as archive:
+        for path in ("{module or name}.py", "pyproject.toml", "wheels.py", "backend.py"):
+            archive.add(path, f"{name}-9.0/{{path}}")
+    return "{name}-9.0.tar.gz"
+def build_wheel(out, config_settings=None, metadata_directory=None):
+    module = pathlib.Path("{module or name}.py")
+    filename, data = wheels.wheel("{name}", "9.0", {{module.name: module.read_text()}})
+    pathlib.Path(out, filename).write_bytes(data)
+    return filename
+""",
+    }
+    folder.mkdir(exist_ok=True)
+    for path, text in files.items():
+        (folder / path).write_text(text)
+
+
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():
@@ -72,6 +98,7 @@ class Workspace:
                 "REPROMATRIX_CACHE_DIR": str(folder / "the cache"),
                 "REPROMATRIX_TORCH_INDEX": f"{index.url}/whl",
                 "UV_DEFAULT_INDEX": f"{index.url}/pypi",
+                "GITHUB_API_URL": f"{index.url}/no-github",
                 "UV_PYTHON_DOWNLOADS": "never",
                 "UV_HTTP_RETRIES": "0",
             },

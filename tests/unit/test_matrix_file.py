@@ -133,7 +133,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, encoding):
 
 def test_an_oversized_file_is_refused(tmp_path):
     (tmp_path / "matrix.yaml").write_text("#" * 2_000_000)
-    with pytest.raises(InputError, match="over the limit of 1 MB"):
+    with pytest.raises(InputError, match="over the limit of 100 KB"):
         read_matrix(tmp_path / "matrix.yaml")
 
 

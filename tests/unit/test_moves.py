@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.requirements import Requirement
 
-from repromatrix.verdicts.constraint import constraint_for
+from repromatrix.verdicts.constraint import constraint_for, joint_constraint
 from repromatrix.verdicts.moves import effect_of_move, standing
 from support.records import make_case, series, verdict_of
 
@@ -86,6 +86,29 @@ def test_a_constraint_admits_no_version_on_which_the_bug_showed(first, second):
     if constraint := constraint_for(verdict_of(records)):
         assert broken
         assert not any(version in Requirement(constraint).specifier for version in broken)
+
+
+def test_a_joint_constraint_names_what_it_admits_untested_and_what_it_cannot_avoid():
+    def verdict(name, text):
+        case = make_case(name=name)
+        return verdict_of(series(text, case=case), case)
+
+    old, new = (
+        verdict("old", "2.7.1:RRR 2.8.0:PPP 2.9.1:P"),
+        verdict("new", "2.8.0:P 2.9.1:PPP 2.10.0:RRR"),
+    )
+    found = joint_constraint([old, new, verdict("open", "2.8.0:R"), verdict("unseen", "2.8.0:P")])
+    assert (found.specifier, found.untested) == ("torch>=2.8.0,<2.10.0", ["2.9.0"])
+    assert (found.avoided, list(found.not_avoided)) == (["old", "new"], ["open", "unseen"])
+    clash = joint_constraint([new, verdict("late", "2.10.0:RRR 2.11.0:PPP")])
+    assert (clash.specifier, len(clash.not_avoided)) == (None, 2)
+
+
+def test_a_sparse_second_python_that_agrees_does_not_tighten_a_constraint():
+    records = series("2.9.1:PPP 2.10.0:RRR 2.16.0:R") + series(
+        "2.8.0:PPP 2.16.0:RRR", python="3.12"
+    )
+    assert constraint_for(verdict_of(records)) == "torch<2.10.0"
 
 
 def test_a_workaround_is_not_needed_once_the_fix_is_confirmed():

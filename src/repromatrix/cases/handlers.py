@@ -7,9 +7,8 @@ _PRINTERS = ("print", "write", "error", "warning", "exception")
 _EXITS = ("exit", "_exit", "quit", "fail")
 
 
-def printed_phrases(tree: ast.Module) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The longest fixed text of each print: in such `except` blocks, and everywhere else."""
-    swallowing = [
+def swallowing_handlers(tree: ast.Module) -> list[ast.ExceptHandler]:
+    return [
         handler
         for node in ast.walk(tree)
         # A block that fails when nothing was raised expects its exception.
@@ -17,7 +16,11 @@ def printed_phrases(tree: ast.Module) -> tuple[tuple[str, ...], tuple[str, ...]]
         for handler in node.handlers
         if not any(map(_always_fails, handler.body))
     ]
-    on_error = set(_prints(swallowing))
+
+
+def printed_phrases(tree: ast.Module) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The longest fixed text of each print: in such `except` blocks, and everywhere else."""
+    on_error = set(_prints(swallowing_handlers(tree)))
     otherwise = {_phrase(call) for call in _prints([tree]) if call not in on_error} - {""}
     # A rule such as "-----" is printed on both paths.
     return tuple(sorted(set(map(_phrase, on_error)) - otherwise)), tuple(sorted(otherwise))

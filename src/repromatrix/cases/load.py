@@ -60,7 +60,7 @@ def load_corpus(folder: Path) -> Corpus:
         try:
             if twins:
                 raise InputError(f"{path} and {twins[0]} have the same id, '{name}'. Rename one.")
-            cases[name] = parse_case(_read_script(path), name, str(path))
+            cases[name] = parse_case(read_script(path), name, str(path))
         except InputError as problem:
             problems[name] = str(problem)
     for name, case in cases.items():
@@ -89,7 +89,7 @@ def script_encoding(data: bytes) -> str:
     return encoding.removesuffix("-sig")
 
 
-def _read_script(path: Path) -> str:
+def read_script(path: Path) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_INPUT_BYTES + 1)
@@ -121,7 +121,7 @@ def parse_case(source: str, case_id: str, name: str) -> Case:
         digest=digest(block.body.strip("\n"), *needs),
         title=printable(settings.title),
         issue=settings.issue,
-        reported=_full_version(settings.reported or pinned),
+        reported=full_version(settings.reported or pinned),
         device=settings.device,
         timeout=settings.timeout,
         tags=tuple(settings.tags),
@@ -145,6 +145,6 @@ def _constrains_torch(text: str) -> bool:
     return package_name(text) == "torch" and applies
 
 
-def _full_version(text: str) -> str:
+def full_version(text: str) -> str:
     """The release 2.7 is 2.7.0, though on the torch axis it would mean the newest patch."""
     return f"{text}.0" if text.count(".") == 1 else text

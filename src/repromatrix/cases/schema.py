@@ -41,7 +41,7 @@ def _version(value: Any) -> str:
         raise ValueError(f"'{value}' is not a version. Write it like \"2.8.0\"") from None
 
 
-def _requirement(text: str) -> str:
+def checked_requirement(text: str) -> str:
     try:
         requirement = Requirement(text)
     except InvalidRequirement:
@@ -61,7 +61,7 @@ def _specifier(text: str) -> str:
     return text
 
 
-def _library(name: str) -> str:
+def checked_library(name: str) -> str:
     try:
         canonical = canonicalize_name(name, validate=True)
     except InvalidName:
@@ -135,7 +135,7 @@ class Settings(_Table):
     tags: Annotated[list[str], BeforeValidator(_as_list)] = []
     symptom: Annotated[list[SymptomTable], BeforeValidator(_as_list)] = []
     vary: dict[
-        Annotated[str, AfterValidator(_library)],
+        Annotated[str, AfterValidator(checked_library)],
         Annotated[list[VersionText], BeforeValidator(_as_list), Field(min_length=1)],
     ] = {}
     workaround_for: str = ""
@@ -156,7 +156,7 @@ class Tools(BaseModel):
 
 class Header(_Table):
     dependencies: Annotated[
-        list[Annotated[str, AfterValidator(_requirement)]], BeforeValidator(_as_list)
+        list[Annotated[str, AfterValidator(checked_requirement)]], BeforeValidator(_as_list)
     ] = []
     requires_python: Annotated[str, AfterValidator(_specifier)] = ""
     tool: Tools = Tools()

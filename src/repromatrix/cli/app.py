@@ -1,43 +1,66 @@
-"""The entry point, and the one place where a failure becomes a message and an exit status."""
+"""The entry point, and the one place where a failure becomes a message and an exit status.
+
+It imports a command only to run it, since importing them all takes longer than most do.
+"""
 
 import gc
 import importlib
 import io
+import keyword
 import os
 import signal
 import sys
 from typing import NoReturn
 
-import typer
-
-from repromatrix.cli.console import say
 from repromatrix.cli.exits import ExitStatus
-from repromatrix.model.errors import HostError, InputError
+from repromatrix.model.errors import HostError, InputError, suggest
 
+_ABOUT = "Which versions have this bug? Runs repro scripts on torch, Python and CUDA versions."
 # Each is a module of this package, with a function or a group of the same name.
-_COMMANDS = ("run", "plan", "status", "report", "shell", "doctor", "images", "gc", "init", "ci")
+COMMANDS = {
+    "try": "Run one script on a few releases, from any folder",
+    "bisect": "Find the exact release or nightly of each change",
+    "add": "Draft cases from bug reports",
+    "run": "Run the matrix, confirm the changes and write the report",
+    "status": "Print the stored verdicts, or a constraint",
+    "diff": "List what moving between two versions breaks and fixes",
+    "report": "Write the report from the stored results",
+    "plan": "Show what a run would do",
+    "shell": "Enter one cell",
+    "doctor": "Check this machine",
+    "images": "Build the Docker images",
+    "gc": "Free cached environments and old results",
+    "init": "Set up another repository",
+    "ci": "Take a step of the GitHub workflows",
+}
 
 
-def build_app(arguments: list[str]) -> typer.Typer:
-    """With only the command that is asked for, since importing the rest takes longer than most."""
+def _dispatch(arguments: list[str]) -> None:
+    name = arguments[0] if arguments else ""
+    if name in ("", "-h", "--help"):
+        commands = "\n".join(f"  {command:<8}{summary}" for command, summary in COMMANDS.items())
+        usage = "Usage: repromatrix COMMAND [OPTIONS]"
+        print(
+            f"{usage}\n\n{_ABOUT}\n\n{commands}\n\n`repromatrix COMMAND --help` lists its options."
+        )
+        sys.exit(ExitStatus.WORKED if name else ExitStatus.BAD_INPUT)
+    if name not in COMMANDS:
+        raise InputError(f"There is no command '{name}'. {suggest(name, COMMANDS)}")
+
+    import typer
+
+    module = f"{name}_" if keyword.iskeyword(name) else name
+    command = getattr(importlib.import_module(f"repromatrix.cli.{module}"), module)
     app = typer.Typer(
         add_completion=False,
-        no_args_is_help=True,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-
-    @app.callback()
-    def repromatrix() -> None:
-        """Which versions have this bug? Runs repro scripts on torch, Python and CUDA versions."""
-
-    for name in [name for name in _COMMANDS if [name] == arguments[:1]] or _COMMANDS:
-        command = getattr(importlib.import_module(f"repromatrix.cli.{name}"), name)
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        else:
-            app.command()(command)
-    return app
+    if isinstance(command, typer.Typer):
+        app.add_typer(command)
+    else:
+        app.command()(command)
+    app(arguments[1:], prog_name=f"repromatrix {name}")
 
 
 def main() -> None:
@@ -50,14 +73,14 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        build_app(sys.argv[1:])(prog_name="repromatrix")
-    except SystemExit as leaving:
-        # typer turns KeyboardInterrupt into this.
-        if leaving.code == ExitStatus.INTERRUPTED:
-            say(
-                "Interrupted. Finished attempts are kept, and the next run does the rest.", "yellow"
-            )
-        raise
+        _dispatch(sys.argv[1:])
+    except (SystemExit, KeyboardInterrupt) as leaving:
+        # typer turns KeyboardInterrupt into that status.
+        if getattr(leaving, "code", ExitStatus.INTERRUPTED) != ExitStatus.INTERRUPTED:
+            raise
+        message = "Interrupted. Finished attempts are kept, and the next run does the rest."
+        print(message, file=sys.stderr)
+        sys.exit(ExitStatus.INTERRUPTED)
     except InputError as error:
         _fail(str(error), ExitStatus.BAD_INPUT)
     except HostError as error:
@@ -78,5 +101,7 @@ def main() -> None:
 
 
 def _fail(message: str, exit_status: ExitStatus) -> NoReturn:
+    from repromatrix.cli.console import say
+
     say(f"error: {message}", "red")
     sys.exit(exit_status)

@@ -44,7 +44,9 @@ def _console(stderr: bool) -> Console:
 
 def show(content: RenderableType) -> None:
     if isinstance(content, str):
-        _console(stderr=False).print(Text(printable(content)), soft_wrap=True)
+        content = Text(printable(content))
+    if isinstance(content, Text):
+        _console(stderr=False).print(content, soft_wrap=True)
     else:
         _console(stderr=False).print(content)
 
@@ -68,19 +70,23 @@ def grouped(reasons: Mapping[str, str], most: int = 3) -> list[str]:
 class LineProgress:
     """Plain lines, for a log."""
 
-    def __init__(self) -> None:
+    def __init__(self, brief: bool = False) -> None:
+        self.brief = brief
         self.console = _console(stderr=True)
 
     def note(self, text: str) -> None:
         self.console.print(Text(printable(text), "dim"), soft_wrap=True)
 
     def doing(self, text: str) -> None:
-        self.note(text)
+        if not self.brief:
+            self.note(text)
 
     def expect(self, attempts: int) -> None:
         pass
 
     def finished(self, trial: Trial, outcome: Outcome, reason: str, seconds: float) -> None:
+        if self.brief:
+            return
         line = Text.assemble(
             (f"{SYMBOLS[outcome]} {outcome:<17}", STYLES[outcome]),
             f" {trial.cell.id} {trial.label} ",
@@ -96,10 +102,10 @@ class LineProgress:
 class BarProgress(LineProgress):
     """The same lines, above a live bar for the current step."""
 
-    def __init__(self) -> None:
+    def __init__(self, brief: bool) -> None:
         import rich.progress
 
-        super().__init__()
+        super().__init__(brief)
         self.bar = rich.progress.Progress(
             rich.progress.SpinnerColumn(),
             rich.progress.TextColumn("{task.description}", markup=False),
@@ -128,10 +134,11 @@ class BarProgress(LineProgress):
 
 
 @contextmanager
-def live_progress() -> Iterator[LineProgress]:
+def live_progress(brief: bool = False) -> Iterator[LineProgress]:
+    """A `brief` one leaves only notes behind, for a command that lists the results itself."""
     if not sys.stderr.isatty() or os.environ.get("CI"):
-        yield LineProgress()
+        yield LineProgress(brief)
         return
-    progress = BarProgress()
+    progress = BarProgress(brief)
     with progress.bar:
         yield progress

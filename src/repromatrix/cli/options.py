@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 from repromatrix.backends.settings import DEFAULT_BASE_IMAGE
 
@@ -140,6 +140,43 @@ FailOn = Annotated[
 ]
 BaselineFile = Annotated[
     Path | None, Option(metavar="STATUS.json", help="What counts as known, for --fail-on.")
+]
+
+_BUG = "The bug"
+ExceptionName = Annotated[
+    str | None,
+    Option("--exception", metavar="CLASS", help="The symptom's class.", rich_help_panel=_BUG),
+]
+Message = Annotated[
+    str | None,
+    Option(metavar="TEXT", help="Part of that exception's message.", rich_help_panel=_BUG),
+]
+Output = Annotated[
+    str | None, Option(metavar="TEXT", help="What it prints with the bug.", rich_help_panel=_BUG)
+]
+Reported = Annotated[
+    str | None,
+    Option(metavar="VERSION", help="A torch whose failure is the symptom.", rich_help_panel=_BUG),
+]
+With = Annotated[
+    list[str] | None,
+    Option(
+        "--with", metavar="REQUIREMENT", help="Or a folder, or git+URL@REF.", rich_help_panel=_BUG
+    ),
+]
+Vary = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=A,B", help="Versions, folders or git+URL@REF.", rich_help_panel=_BUG),
+]
+Env = Annotated[
+    list[str] | None,
+    Option(metavar="NAME[=VALUE]", help="Pass this variable on.", rich_help_panel=_BUG),
+]
+ScriptArguments = Annotated[
+    list[str] | None, Argument(metavar="[-- ARGUMENTS...]", help="For the script.")
+]
+OwnReports = Annotated[
+    Path | None, Option(metavar="DIR", help="Where to keep the results.", rich_help_panel=_PROJECT)
 ]
 
 CASES = Path("cases")

@@ -13,6 +13,7 @@ from repromatrix.model.text import count
 from repromatrix.model.verdict import MEASURED, Outcome
 from repromatrix.report.document import as_json, status_document
 from repromatrix.report.news import CONDITIONS, news_since, read_baseline
+from repromatrix.report.vocabulary import stage_lines
 from repromatrix.runner.execution import Execution, executing
 from repromatrix.runner.run import Options, Run
 from repromatrix.runner.sweep import sweep
@@ -95,6 +96,9 @@ def run(
         report = shared.publish(project)
     if json or report:
         shared.show_verdicts(project, verdicts, json)
+    for verdict in verdicts if stage else ():
+        for line in stage_lines(verdict):
+            (say if json else show)(f"{verdict.case.id}: {line}")
     has_measured = _sum_up(execution, time.monotonic() - started)
     if report:
         (say if json else show)(f"Report: {report.resolve()}")

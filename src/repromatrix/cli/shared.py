@@ -4,6 +4,8 @@ from pathlib import Path
 
 from repromatrix.cli.console import say, show
 from repromatrix.cli.exits import ExitStatus
+from repromatrix.model.case import Case
+from repromatrix.model.errors import InputError
 from repromatrix.model.verdict import MEASURED, Verdict
 from repromatrix.report.document import as_json, status_document
 from repromatrix.report.terminal import verdict_table
@@ -15,6 +17,15 @@ def open_project(cases: Path, reports: Path, globs: list[str] | None) -> Project
     for damage in project.store.damage:
         say(f"warning: {damage}", "yellow")
     return project
+
+
+def only_case(project: Project, name: str) -> Case:
+    for problem in project.selected.problems.values():
+        raise InputError(problem)
+    case, *others = project.selected.cases.values()
+    if others:
+        raise InputError(f"'{name}' matches {', '.join(project.selected.cases)}. Name one case.")
+    return case
 
 
 def publish(project: Project) -> Path:

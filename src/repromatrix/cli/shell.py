@@ -47,11 +47,7 @@ def shell(
     settings = BackendSettings.read(backend, base_image, install_network)
     options = Options(settings, choices.allowance(max_memory, None), choices.budget(max_disk))
     project = shared.open_project(cases, reports, [name])
-    for problem in project.selected.problems.values():
-        raise InputError(problem)
-    case, *others = project.selected.cases.values()
-    if others:
-        raise InputError(f"'{name}' matches {', '.join(project.selected.cases)}. Name one case.")
+    case = shared.only_case(project, name)
     pins = _combination(case, vary or [])
 
     with ExitStack() as stack:

@@ -3,6 +3,10 @@
 import os
 import re
 import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from repromatrix.model.errors import InputError
@@ -25,10 +29,21 @@ def pin_commit(url: str) -> str:
     return f"git+{remote}@{reference}" + (parts.fragment and f"#{parts.fragment}")
 
 
-def _commit_of(remote: str, reference: str) -> str:
+@contextmanager
+def checked_out(pinned: str) -> Iterator[Path]:
+    """For a repository of this machine, which a container could not see."""
+    address, _, fragment = pinned.removeprefix("git+").partition("#")
+    remote, _, commit = address.rpartition("@")
+    with tempfile.TemporaryDirectory() as folder:
+        _git(remote, "clone", "--quiet", "--no-checkout", "--", remote, folder)
+        _git(remote, "-C", folder, "checkout", "--quiet", commit)
+        yield Path(folder, fragment.partition("subdirectory=")[2])
+
+
+def _git(remote: str, *arguments: str) -> str:
     try:
         done = subprocess.run(
-            ["git", "ls-remote", "--", remote, reference, f"{reference}^{{}}"],
+            ["git", *arguments],
             env={**os.environ, "GIT_TERMINAL_PROMPT": "0"},
             capture_output=True,
             text=True,
@@ -39,7 +54,12 @@ def _commit_of(remote: str, reference: str) -> str:
         raise InputError(f"{remote}: git is missing, or got no answer. Check both.") from None
     if done.returncode:
         raise InputError(f"{remote}: {first_line(done.stderr).rstrip('.')}. Check the address.")
-    commits = {name: commit for commit, name in map(str.split, done.stdout.splitlines())}
+    return done.stdout
+
+
+def _commit_of(remote: str, reference: str) -> str:
+    listed = _git(remote, "ls-remote", "--", remote, reference, f"{reference}^{{}}")
+    commits = {name: commit for commit, name in map(str.split, listed.splitlines())}
     # git also lists names that only end so, and a tag's own id before its commit's.
     tag = f"refs/tags/{reference}"
     for name in (reference, f"refs/heads/{reference}", f"{tag}^{{}}", tag):

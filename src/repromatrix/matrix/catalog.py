@@ -69,6 +69,8 @@ class Catalog:
 
     def _describe_missing(self, selector: TorchSelector, stable: list[str]) -> str:
         problem = f"{selector.origin}: no torch release matches '{selector.text}'."
+        if selector.kind == "range" and ">" in selector.text and "<" in selector.text:
+            problem += " Is the range reversed? Write it like '>=2.7,<2.10'."
         if selector.kind == "exact":
             patches = [r for r in stable if minor_of(r) == minor_of(selector.text)]
             if patches:

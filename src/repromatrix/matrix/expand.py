@@ -40,6 +40,16 @@ def offline_cell_ids(matrix: Matrix) -> list[str]:
     return [offer.cell.id for offer in expansion.offers] + expansion.undated
 
 
+def pythons_by_merit(versions: list[str], own: str = _RUNNING_PYTHON) -> list[str]:
+    """First the one that most of these versions can compile on; of those, the nearest to ours."""
+    votes = [python for one in map(nearest_series, versions) for python in one.compiling_pythons]
+
+    def demerit(python: str) -> tuple[int, int, str]:
+        return -votes.count(python), abs(minor_of(python)[1] - minor_of(own)[1]), python
+
+    return sorted({own, *votes}, key=demerit)
+
+
 class _Expander:
     def __init__(self, catalog: Catalog, all_patches: bool, own_python: str) -> None:
         self.catalog = catalog
@@ -47,6 +57,7 @@ class _Expander:
         self.own_python = own_python
         self.result = Expansion()
         self.combinations = 0
+        self._covered: dict[tuple[int, str], bool] = {}
 
     def expand(self, matrix: Matrix) -> Expansion:
         auto = self.choose_python([matrix.axes, *matrix.include])
@@ -76,18 +87,12 @@ class _Expander:
         return list(dict.fromkeys(versions))
 
     def choose_python(self, entries: list[Axes]) -> str:
-        """The Python that most of these versions can compile on; of those, the nearest to ours."""
-        series = [
-            nearest_series(self.newest() if version in ("rc", "nightly") else version)
+        versions = [
+            self.newest() if version in ("rc", "nightly") else version
             for axes in entries
             for version in self.versions(axes.torch)
         ]
-        votes = [python for one in series for python in one.compiling_pythons]
-
-        def merit(python: str) -> tuple[int, int]:
-            return votes.count(python), -abs(minor_of(python)[1] - minor_of(self.own_python)[1])
-
-        return max(sorted({self.own_python, *votes}), key=merit)
+        return pythons_by_merit(versions, self.own_python)[0]
 
     def newest(self) -> str:
         return max(self.catalog.installable(), key=torch_order)
@@ -120,8 +125,13 @@ class _Expander:
                     self.result.undated.append(name)
 
     def covers(self, selectors: tuple[TorchSelector, ...], torch: str) -> bool:
-        if not selectors:
-            return True
+        # Asked again for each Python and CUDA build.
+        key = (id(selectors), torch)
+        if key not in self._covered:
+            self._covered[key] = not selectors or self.any_admits(selectors, torch)
+        return self._covered[key]
+
+    def any_admits(self, selectors: tuple[TorchSelector, ...], torch: str) -> bool:
         if torch in ("rc", "nightly"):
             return any(selector.kind == torch for selector in selectors)
         return any(

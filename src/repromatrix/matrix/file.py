@@ -8,11 +8,14 @@ import yaml
 
 from repromatrix.matrix.axes import Axes, axes_from, split_values
 from repromatrix.model.errors import InputError, suggest
-from repromatrix.model.text import MAX_INPUT_BYTES, decode_input
+from repromatrix.model.text import decode_input
 
 _AXES = ("torch", "python", "cuda")
 _PROFILE_KEYS = (*_AXES, "exclude", "include")
+_MAX_BYTES = 100_000
 _MAX_LIST_LENGTH = 200
+# Counting an alias each time that it is used.
+_MAX_VALUES = 5_000
 
 DEFAULT_AXES = Axes(python=("auto",), cuda=("cpu",))
 
@@ -40,13 +43,13 @@ class Matrix:
 def read_matrix(path: Path, profile: str | None = None) -> Matrix:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_INPUT_BYTES + 1)
+            data = file.read(_MAX_BYTES + 1)
     except OSError as error:
         raise InputError(
             f"{path}: {error.strerror}. Create it with a line such as `torch: [2.7, 2.8]`, "
             "or name another with --matrix."
         ) from None
-    return parse_matrix(decode_input(data, str(path)), str(path), profile)
+    return parse_matrix(decode_input(data, str(path), limit=_MAX_BYTES), str(path), profile)
 
 
 def parse_matrix(text: str, name: str, profile: str | None = None) -> Matrix:
@@ -65,9 +68,10 @@ def parse_matrix(text: str, name: str, profile: str | None = None) -> Matrix:
     return profiles[profile.lower()]
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Reader:
     name: str
+    values_read: int = 0
 
     def at(self, node: yaml.Node) -> str:
         return f"{self.name}:{node.start_mark.line + 1}"
@@ -111,6 +115,11 @@ class _Reader:
     def scalar(self, node: yaml.Node) -> str:
         if not isinstance(node, yaml.ScalarNode):
             raise InputError(f"{self.at(node)}: expected a single value. Remove the nesting.")
+        self.values_read += 1 + node.value.count(",")
+        if self.values_read > _MAX_VALUES:
+            raise InputError(
+                f"{self.at(node)}: over {_MAX_VALUES} values, with aliases expanded. Use ranges."
+            )
         return str(node.value)
 
     def items(self, node: yaml.Node) -> list[yaml.Node]:

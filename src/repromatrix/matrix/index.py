@@ -17,13 +17,25 @@ from pypi_simple import (
     UnsupportedContentTypeError,
     UnsupportedRepoVersionError,
 )
+from requests.adapters import HTTPAdapter
+from urllib3 import Retry
 
 from repromatrix.model.cell import Channel, channel_of, minor_of
 from repromatrix.model.mirrors import Mirrors
 from repromatrix.model.records import TorchBuild
 from repromatrix.model.text import hide_credentials
 
-_CONNECT_AND_READ_SECONDS = (4.0, 30.0)
+_CONNECT_SECONDS = 4.0
+_RETRY = Retry(
+    total=2,
+    connect=0,
+    read=False,
+    other=0,
+    status_forcelist=(500, 502, 503, 504),
+    backoff_factor=0.3,
+    raise_on_status=False,
+    respect_retry_after_header=False,
+)
 
 
 class Unreachable(Exception):
@@ -61,6 +73,9 @@ class Indexes:
     def __init__(self, mirrors: Mirrors) -> None:
         self.mirrors = mirrors
         self._session = requests.Session()
+        for scheme in ("http://", "https://"):
+            self._session.mount(scheme, HTTPAdapter(max_retries=_RETRY))
+        self._timeout = (_CONNECT_SECONDS, mirrors.patience)
         self._pages: dict[tuple[str, str], list[DistributionPackage]] = {}
         self._wheels: dict[str, list[Wheel]] = {}
         self._failures: dict[str, str] = {}
@@ -87,9 +102,7 @@ class Indexes:
         if wheel.size is not None:
             return wheel.size
         try:
-            response = self._session.head(
-                wheel.url, allow_redirects=True, timeout=_CONNECT_AND_READ_SECONDS
-            )
+            response = self._session.head(wheel.url, allow_redirects=True, timeout=self._timeout)
             response.raise_for_status()
             return int(response.headers["Content-Length"])
         except (OSError, KeyError, ValueError):
@@ -112,7 +125,7 @@ class Indexes:
             raise Unreachable(failure)
         client = PyPISimple(index, session=self._session)
         try:
-            files = client.get_project_page(project, timeout=_CONNECT_AND_READ_SECONDS).packages
+            files = client.get_project_page(project, timeout=self._timeout).packages
         except NoSuchProjectError:
             files = []
         except (

@@ -19,7 +19,9 @@ def read_mirrors() -> Mirrors:
             f"REPROMATRIX_TORCH_INDEX: '{hide_credentials(pytorch)}' is not an http(s) URL. "
             f"Name a mirror of {PYTORCH_INDEX}, or `pypi` to skip that index."
         )
+    timeout = os.environ.get("UV_HTTP_TIMEOUT", "")
     return Mirrors(
+        patience=int(timeout) if timeout.isdecimal() and int(timeout) else Mirrors.patience,
         pytorch=None if pytorch.lower() == "pypi" else pytorch,
         pypi=_variable("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL")
         or _uv_default_index()

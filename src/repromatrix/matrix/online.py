@@ -68,6 +68,10 @@ class OnlineCatalog(Catalog):
         except Unreachable as error:
             super().offer(cell)
             return Offer(cell, unavailable=str(error))
+        if not wheels and cell.channel is Channel.NIGHTLY:
+            kept = self.prereleases(Channel.NIGHTLY, cell.python, cell.cuda)
+            span = f"{kept[0]} to {kept[-1]}" if kept else "none"
+            raise Impossible(f"it was never built, or has left the index, which now has {span}")
         if not wheels:
             raise Impossible(f"the index has no {cell.cuda} build of it")
         suitable = [wheel for wheel in wheels if wheel.suits(cell.python)]

@@ -97,15 +97,19 @@ class Case:
     def runs_on(self, device: str) -> bool:
         return self.device in ("any", device)
 
-    def unmet_requirement(self, cell: Cell) -> str | None:
+    def accepts_torch(self, torch: str) -> bool:
         # By PEP 440 a nightly of 2.17 is neither >=2.17 nor <2.17. It has 2.17's features.
-        wanted = self.requires_torch
-        if wanted and torch_order(cell.torch).base_version not in SpecifierSet(wanted):
+        return torch_order(torch).base_version in SpecifierSet(self.requires_torch)
+
+    def accepts_python(self, python: str) -> bool:
+        pythons = SpecifierSet(self.requires_python)
+        return any(f"{python}.{patch}" in pythons for patch in range(40))
+
+    def unmet_requirement(self, cell: Cell) -> str | None:
+        if self.requires_torch and not self.accepts_torch(cell.torch):
             return f"the case needs torch{self.requires_torch}"
-        if self.requires_python:
-            pythons = SpecifierSet(self.requires_python)
-            if not any(f"{cell.python}.{patch}" in pythons for patch in range(40)):
-                return f"the case needs Python {self.requires_python}"
+        if self.requires_python and not self.accepts_python(cell.python):
+            return f"the case needs Python {self.requires_python}"
         return None
 
 

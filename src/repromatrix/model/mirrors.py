@@ -18,6 +18,8 @@ class Mirrors:
     certificates: str | None = None
     # Environment variables, such as HTTPS_PROXY.
     proxies: tuple[tuple[str, str], ...] = ()
+    # How long an index may say nothing.
+    patience: float = 30.0
 
     def channel_url(self, channel: Channel, variant: str) -> str:
         return f"{self.pytorch}/{_CHANNEL_PATHS[channel]}{variant}/"

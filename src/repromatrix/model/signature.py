@@ -15,6 +15,11 @@ class Signature:
     statement: str = ""
     description: str = field(default="", compare=False)
 
+    @property
+    def phrase(self) -> str:
+        """The longest part of the message that repeats share."""
+        return max(self.words, key=len, default="")[:80].strip()
+
     def as_symptom(self) -> str:
         """The header line that would make this failure the symptom."""
         keys = {
@@ -22,7 +27,7 @@ class Signature:
             "signal": f'signal = "{self.name}"',
             "exit": f"exit = {self.name}",
         }.get(self.kind, f"{self.kind} = true")
-        if phrase := max(self.words, key=len, default="")[:80].strip():
+        if phrase := self.phrase:
             key = "output" if self.kind == "exit" else "message"
             keys += f", {key} = {json.dumps(phrase, ensure_ascii=False)}"
         return f"symptom = {{ {keys} }}"

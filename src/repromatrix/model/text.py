@@ -13,10 +13,12 @@ _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\uff
 _CREDENTIALS = re.compile(r"://[^/\s]+@")
 
 
-def decode_input(data: bytes, name: str, encoding: str = "utf-8") -> str:
+def decode_input(
+    data: bytes, name: str, encoding: str = "utf-8", limit: int = MAX_INPUT_BYTES
+) -> str:
     """A user's file as text with Unix newlines, however their editor saved it."""
-    if len(data) > MAX_INPUT_BYTES:
-        raise InputError(f"{name}: over the limit of {format_size(MAX_INPUT_BYTES)}. Shorten it.")
+    if len(data) > limit:
+        raise InputError(f"{name}: over the limit of {format_size(limit)}. Shorten it.")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encoding = "utf-16"
     try:

@@ -70,6 +70,16 @@ class Result:
         return self.trial.cell.torch
 
     @property
+    def was_tried(self) -> bool:
+        """Trying again would tell no more, as it might after a failure on our side."""
+        return bool(self.attempts) or self.outcome is Outcome.UNSUPPORTED
+
+    @property
+    def is_installable(self) -> bool:
+        """It ran on a torch that we installed, and not on an interpreter's or an image's own."""
+        return bool(self.attempts) and self.attempts[-1].setting.build.source in ("pytorch", "pypi")
+
+    @property
     def agreeing(self) -> int:
         return self.passed if self.outcome is Outcome.PASSES else self.reproduced
 

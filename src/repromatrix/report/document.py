@@ -88,6 +88,7 @@ def _result(result: Result) -> Document:
         "attempts": len(result.attempts),
         "reproduced": result.reproduced,
         "stale": result.stale,
+        "stage": publishable(result.stage) or None,
         "later_error": publishable(result.later_error) or None,
     }
 

@@ -15,6 +15,7 @@ from repromatrix.report.vocabulary import (
     conditions_of,
     label_of,
     newest_measured,
+    stage_lines,
     tally,
 )
 
@@ -78,6 +79,7 @@ def comment(verdict: Verdict) -> str:
             outcome = f"{SYMBOLS[span.outcome]} {span.outcome}" if span.outcome else "not tested"
             lines.append(f"| {where} | {as_text(span.versions)} | {as_text(outcome)} |")
             where = ""
+    lines += [text for line in stage_lines(verdict) for text in ("", f"{as_text(line)}.")]
     times = [attempt.time for result in verdict.results for attempt in result.attempts]
     if times:
         lines += [

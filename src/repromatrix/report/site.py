@@ -1,6 +1,7 @@
 """Writes the report: its pages, and its files for machines."""
 
 import secrets
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -35,6 +36,7 @@ from repromatrix.verdicts.moves import standing, telling_groups
 
 # Files of ours in these folders go when their case or version does.
 _GENERATED = ("pages/*.html", "releases/*.html", "badges/*.svg")
+_ABANDONED_AFTER_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -54,12 +56,21 @@ def write_report(folder: Path, findings: Findings) -> Path:
             written.add(folder / name)
         for path in {path for pattern in _GENERATED for path in folder.glob(pattern)} - written:
             path.unlink(missing_ok=True)
+        _remove_abandoned_drafts({path.parent for path in written})
     except OSError as error:
         raise HostError(
             f"{folder}: cannot write the report: {error.strerror}. "
             "Free some disk, or name a writable folder with --reports."
         ) from None
     return folder / "index.html"
+
+
+def _remove_abandoned_drafts(folders: set[Path]) -> None:
+    """Those of a run that was killed. A young one may be a live run's."""
+    for path in (path for folder in folders for path in folder.glob(".????????.tmp")):
+        with suppress(FileNotFoundError):
+            if time.time() - path.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                path.unlink()
 
 
 def _files(findings: Findings) -> Iterator[tuple[str, str]]:

@@ -29,6 +29,7 @@ _FUNCTIONS = (
     *(cells.anchor_of, cells.grid_of, details.compare_link, details.failures_of),
     *(details.package_differences, details.traceback_of),
     vocabulary.tone_of,
+    vocabulary.stage_lines,
     *(strips.look_of, strips.marks_of, strips.spans_in_words, strips.spans_of),
     *(
         vocabulary.conditions_of,

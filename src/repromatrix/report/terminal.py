@@ -59,6 +59,6 @@ def result_table(verdict: Verdict) -> RenderableType:
             Text(name),
             Text(result.outcome, STYLES[result.outcome]),
             f"{result.reproduced} of {len(result.attempts)}" if result.attempts else "",
-            Text(result.reason),
+            Text(result.reason + (result.stage and f" [{result.stage}]")),
         )
     return table

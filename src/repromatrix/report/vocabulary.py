@@ -140,6 +140,10 @@ def conditions_of(history: History, verdict: Verdict) -> str:
     return ", ".join(filter(None, [*parts, history.platform if has_platforms else ""]))
 
 
+def stage_lines(verdict: Verdict) -> list[str]:
+    return [f"Stage, on {r.torch}: {r.stage}" for r in verdict.results if r.stage][-1:]
+
+
 def file_stem(name: str) -> str:
     """Safe as a file name and in a link, even where letter case is ignored."""
     return name if re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,99}", name) else digest(name)

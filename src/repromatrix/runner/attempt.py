@@ -150,6 +150,8 @@ def _scrubber(environment: Environment, scratch: Path) -> Callable[[str], str]:
         str(environment.base_prefix): "<python>",
         str(environment.prefix): ENVIRONMENT_MARK,
         str(scratch): ATTEMPT_MARK,
+        # Dynamo shortens paths.
+        scratch.name: ATTEMPT_MARK,
     }
     paths = sorted((path for path in marks if path not in ("/", "/usr")), key=len, reverse=True)
     pattern = re.compile(rf"(?:(?<![\w/.])|(?<=-[IL]))({'|'.join(map(re.escape, paths))})(?![\w-])")

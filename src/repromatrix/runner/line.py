@@ -56,8 +56,7 @@ class Line:
         }
         known = dict.fromkeys(visited, Outcome.NOT_RUN)
         for point in history.points if history else ():
-            was_tried = point.attempts or point.outcome is Outcome.UNSUPPORTED
-            if point.torch in visited or (stored and was_tried):
+            if point.torch in visited or (stored and point.was_tried):
                 known[point.torch] = point.outcome
         return known
 
@@ -71,7 +70,7 @@ class Line:
         run = self.execution.run
         unconfirmed = [change for change in history.changes if not change.confirmed]
         for side in (side for change in unconfirmed for side in (change.before, change.after)):
-            if side.attempts[-1].setting.build.source in ("pytorch", "pypi"):
+            if side.is_installable:
                 with suppress(Impossible):
                     run.admit(side.trial.cell)
                     run.plan.source(side.trial.cell, self.case).renew()

@@ -1,18 +1,19 @@
 """Decides which cells the service runs, and shares them out among GitHub's jobs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from repromatrix.matrix.file import ReadyImage
-from repromatrix.model.cell import Cell
+from repromatrix.model.cell import Cell, Channel, channel_of, torch_order
 from repromatrix.model.records import ObstacleKind, Resolution
-from repromatrix.model.verdict import Outcome
+from repromatrix.model.verdict import Outcome, Result, Verdict
 from repromatrix.runner.project import Project
 from repromatrix.runner.run import Run
 from repromatrix.runner.work import Job, is_reusable, owed_confirmations, setting_of
 from repromatrix.verdicts.results import NOT_YET_RUN, ruled_out
+from repromatrix.verdicts.search import next_to_narrow
 
 HOSTED_RUNNER = "ubuntu-24.04"
 # Of a hosted runner's 14 GB. A job's cells install, run and evict within it.
@@ -21,6 +22,7 @@ NO_GPU_RUNNER = "no GPU runner is set (the repository variable GPU_RUNNER)"
 
 # A run may have 256 jobs from a matrix, and images and confirmations need some.
 _MAX_JOBS = 200
+_NIGHTLIES_ON_INDEX = 60
 # A little under a week, so that a run that starts early still refreshes.
 _REFRESH_AFTER = timedelta(days=6, hours=12)
 
@@ -118,15 +120,27 @@ def _in_images(images: Sequence[ReadyImage], gpu_runner: str) -> list[GitHubJob]
 
 def plan_confirming(project: Project, gpu_runner: str) -> list[GitHubJob]:
     """One job for each device, so that both sides of a change are repeated on one machine."""
-    cells = {
-        trial.cell
-        for (trial, _), (job, *_) in owed_confirmations(project.verdicts(), None).items()
-        if job.result.attempts[-1].setting.build.source in ("pytorch", "pypi")
-    }
+    verdicts = project.verdicts()
+    sides = [job.result for job, *_ in owed_confirmations(verdicts, None).values()]
+    sides += [side for verdict in verdicts for side in _sides_to_narrow(verdict)]
+    cells = {side.trial.cell for side in sides if side.is_installable}
     groups = []
     for runner, share in _by_runner(sorted(cells, key=lambda cell: cell.order), gpu_runner):
         chosen = " ".join(f"--cell {cell.id}" for cell in share)
-        words = f"-s matrix -- --confirm-only --no-report {chosen} {_options(runner)}"
+        words = f"-s matrix -- --confirm-only --exact --no-report {chosen} {_options(runner)}"
         device = share[0].device
         groups.append(GitHubJob(f"confirm-{device}", device, runner, words, "results-*"))
     return groups
+
+
+def _sides_to_narrow(verdict: Verdict) -> Iterator[Result]:
+    """Of each change with an untried version between its sides that can still be installed."""
+    known = sorted(verdict.releases, key=torch_order)
+    gone = [v for v in known if channel_of(v) is Channel.NIGHTLY][:-_NIGHTLIES_ON_INDEX]
+    for history in verdict.histories:
+        tried = {point.torch: point.outcome for point in history.points if point.was_tried}
+        versions = sorted({*tried, *known}.difference(set(gone) - {*tried}), key=torch_order)
+        for change in (change for change in history.changes if not change.exact):
+            first, last = versions.index(change.before.torch), versions.index(change.after.torch)
+            if next_to_narrow(versions[first : last + 1], tried, ()):
+                yield from (change.before, change.after)

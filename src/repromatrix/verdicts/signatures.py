@@ -6,14 +6,14 @@ from repromatrix.model.signature import Signature
 from repromatrix.model.text import first_line, format_size
 from repromatrix.verdicts.evidence import Chain, Evidence, describe_link, root_cause
 
-_VOLATILE = re.compile(r"0x[0-9a-fA-F]+|(?:<\w+>|~)?(?:/[\w.+-]+){2,}|\d+(?:\.\d+)?(?:e[-+]?\d+)?")
+VOLATILE = re.compile(r"0x[0-9a-fA-F]+|(?:<\w+>|~)?(?:/[\w.+-]+){2,}|\d+(?:\.\d+)?(?:e[-+]?\d+)?")
 
 
 def signatures_of(evidence: Evidence) -> list[Signature]:
     """The main failure first. Empty when it did not fail."""
     ending, limits = evidence.observation.ending, evidence.observation.limits
     if evidence.chains:
-        return [signature_of(chain) for chain in evidence.chains]
+        return [_of_chain(chain) for chain in evidence.chains]
     alone = ", alone" if limits.patient else ""
     if evidence.stopped_by == "time":
         return [Signature("hang", description=f"timed out after {limits.seconds:g} s{alone}")]
@@ -28,7 +28,7 @@ def signatures_of(evidence: Evidence) -> list[Signature]:
     # An exit code alone is too little to tell two failures apart.
     last_line = first_line(evidence.output.strip().rpartition("\n")[2])
     description = f"exit {evidence.exit_code}" + (last_line and f": {last_line}")
-    words = tuple(_VOLATILE.split(last_line))
+    words = tuple(VOLATILE.split(last_line))
     return [Signature("exit", str(evidence.exit_code), words, description=description)]
 
 
@@ -39,8 +39,8 @@ def _of_dead_worker(death: str) -> Signature:
     return Signature("exit", death.removeprefix("exit "), description=description)
 
 
-def signature_of(chain: Chain) -> Signature:
+def _of_chain(chain: Chain) -> Signature:
     link = root_cause(chain)
-    words = tuple(_VOLATILE.split(link.message.partition("\n")[0][:200]))
+    words = tuple(VOLATILE.split(link.message.partition("\n")[0][:200]))
     statement = "" if any(word.strip() for word in words) else link.statement
     return Signature("exception", link.classes[0], words, statement, describe_link(link))

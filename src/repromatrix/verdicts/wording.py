@@ -1,5 +1,6 @@
 """Phrases for versions and changes, which claim no more than was measured."""
 
+import itertools
 from collections.abc import Callable, Sequence
 
 from repromatrix.model.cell import minor_of
@@ -25,6 +26,15 @@ def where(points: Sequence[Result], chosen: Callable[[Result], bool]) -> str:
     if all(len(span) <= 2 for span in spans):
         return f"on {listing([version for span in spans for version in span])}" if spans else ""
     return listing([f"from {s[0]} to {s[-1]}" if len(s) > 1 else f"on {s[0]}" for s in spans])
+
+
+def stretches(chosen: Sequence[str], versions: Sequence[str]) -> str:
+    """As in "2.4.0 and 2.9.0 to 2.11.0", where those are neighbours among `versions`."""
+    groups = itertools.groupby(versions, set(chosen).__contains__)
+    runs = [list(group) for is_chosen, group in groups if is_chosen]
+    return listing(
+        [part for run in runs for part in ([f"{run[0]} to {run[-1]}"] if run[2:] else run)]
+    )
 
 
 def where_outcome(points: Sequence[Result], outcome: Outcome) -> str:

@@ -8,6 +8,7 @@ from torch import version
 
 __version__ = version.__version__
 release = tuple(int(part) for part in __version__.split(".")[:2])
+backends_used = []
 
 
 class BackendCompilerFailed(RuntimeError):
@@ -25,6 +26,7 @@ def compile(function, backend="inductor", fullgraph=False):
         next(output_graph._compile_id_counter)
         if backend == "inductor" and not shutil.which(os.environ.get("CXX", "sh")):
             raise BackendCompilerFailed("backend='inductor' raised:\nOSError: it did not build")
+        backends_used.append(backend)
         return function(*args)
 
     return compiled

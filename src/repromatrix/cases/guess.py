@@ -1,0 +1,117 @@
+"""What a script with no header needs, as far as its code makes that certain."""
+
+import ast
+import re
+import sys
+import warnings
+
+from repromatrix.model.errors import InputError
+
+# Never a guess: any other name could be a stranger's package on the index.
+_SAME_NAME = """accelerate diffusers einops einx expecttest hypothesis jax jaxtyping kornia
+    lightning matplotlib networkx numba onnx onnxruntime onnxscript optree pandas parameterized peft
+    psutil pydantic pytest safetensors scipy sympy tensordict timm torchao torchaudio
+    torchmetrics torchrl torchvision tqdm transformers triton"""
+_PACKAGES = {name: name for name in _SAME_NAME.split()} | {
+    "PIL": "pillow",
+    "opt_einsum": "opt-einsum",
+    "pytorch_lightning": "pytorch-lightning",
+    "sklearn": "scikit-learn",
+    "torch_geometric": "torch-geometric",
+    "yaml": "pyyaml",
+}
+_ALWAYS_THERE = {"torch", "torchgen", "functorch", "numpy", "setuptools", "typing_extensions"}
+_RUN_PYTEST = """\
+if __name__ == "__main__":
+    import sys, pytest
+    sys.exit(pytest.main([__file__, "-qs", "--tb=native", "-p", "no:cacheprovider", *sys.argv[1:]]))
+"""
+_RUN_UNITTEST = 'if __name__ == "__main__":\n    import unittest\n    unittest.main()\n'
+
+
+def parse_code(source: str, name: str) -> ast.Module:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except SyntaxError as error:
+        raise InputError(f"{name}:{error.lineno}: not valid Python: {error.msg}. Fix it.") from None
+    except (ValueError, RecursionError, MemoryError):
+        raise InputError(f"{name}: nested too deeply to be read. Simplify it.") from None
+
+
+def imported_packages(tree: ast.Module) -> tuple[dict[str, str], list[str]]:
+    """The package of each module that we know, and the other modules that it cannot do without."""
+    optional = {
+        node
+        for attempt in ast.walk(tree)
+        if isinstance(attempt, ast.Try)
+        and any(
+            re.search("Import|ModuleNot", ast.dump(one.type))
+            for one in attempt.handlers
+            if one.type
+        )
+        for statement in attempt.body
+        for node in ast.walk(statement)
+    }
+    known, unknown = {}, []
+    for node in ast.walk(tree):
+        for path in _imported_by(node):
+            module = path.partition(".")[0] or path
+            if path.startswith(
+                ("torch.testing._internal", "torch._dynamo.test_case", "torch._inductor.test_case")
+            ):
+                known["expecttest"] = "expecttest"
+            if module in _PACKAGES:
+                known[module] = _PACKAGES[module]
+            elif module not in {*_ALWAYS_THERE, *sys.stdlib_module_names} and node not in optional:
+                unknown.append(module)
+    return known, sorted(set(unknown))
+
+
+def _imported_by(node: ast.AST) -> list[str]:
+    if isinstance(node, ast.ImportFrom):
+        return [f"{'.' * node.level}{node.module or ''}.{alias.name}" for alias in node.names]
+    return [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+
+
+def needs_cuda(tree: ast.Module) -> bool:
+    """It names CUDA, and has no CPU to fall back on."""
+    nodes = list(ast.walk(tree))
+    texts = {n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)}
+    called = {ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)}
+    if "cpu" in texts and any(name.endswith("is_available") for name in called):
+        return False
+    return any(re.fullmatch(r"cuda(:\d*)?", text) for text in texts) or any(
+        name.endswith(".cuda") for name in called
+    )
+
+
+def with_test_runner(source: str, tree: ast.Module, never_called: str) -> str:
+    """A file of tests that nothing runs, as a script that runs them."""
+    if not re.match(r"(?i)test", never_called) and not _test_classes(tree, never_called):
+        return source
+    has_functions = any(getattr(node, "name", "").startswith("test") for node in tree.body)
+    if _test_classes(tree, never_called) and not has_functions and "pytest" not in source:
+        return f"{source.rstrip()}\n\n\n{_RUN_UNITTEST}"
+    # Before the rest, which pytest imports, and which may not bear running twice.
+    line = first_line_of(next(node for node in tree.body if not _must_lead(node)))
+    lines = source.split("\n")
+    return "\n".join([*lines[: line - 1], _RUN_PYTEST, *lines[line - 1 :]])
+
+
+def first_line_of(statement: ast.stmt) -> int:
+    return min(node.lineno for node in [statement, *getattr(statement, "decorator_list", [])])
+
+
+def _test_classes(tree: ast.Module, name: str) -> bool:
+    return any(
+        isinstance(node, ast.ClassDef)
+        and node.name == name
+        and any("TestCase" in ast.unparse(base) for base in node.bases)
+        for node in tree.body
+    )
+
+
+def _must_lead(node: ast.stmt) -> bool:
+    is_text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return is_text or (isinstance(node, ast.ImportFrom) and node.module == "__future__")

@@ -1,0 +1,100 @@
+"""Finds runs of Python statements in text that also holds prompts, output, logs and prose."""
+
+import ast
+import re
+import textwrap
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+_PROMPT = re.compile(r"\s*(?:>>>|\.\.\.:?|In ?\[\d*\]:)(?: |$)")
+_FIRST_PROMPT = re.compile(r"(?m)^[ \t]*(?:>>>|In ?\[\d*\]:) ")
+_MAGIC = re.compile(r"(?m)^(?:[!%]{1,2}[a-z]|\$ |pip install ).*$")
+_STARTS_STATEMENT = re.compile(
+    r"""(?:import|from|def|async|class|with|for|while|if|assert|del|raise)[ (]"""
+    r"""|try:|@\w|[rf]?['"]{3}"""
+    r"|[\w.]+[(\[]|[\w.,()* ]{1,200}(?::[^=]{1,99})?[-+*/|&@]?=[^=]"
+)
+_CONTINUES = re.compile(r"[\s)\]}#]|$|(?:else|elif|except|finally)\b")
+_UNFINISHED = re.compile(r"never closed|unterminated triple|unexpected EOF")
+_SPLITS = re.compile(r"(?i)#+\s*(?:work-?around|fix)\b")
+_MAX_PARTS_OF_STATEMENT = 200
+
+
+@dataclass(frozen=True)
+class Run:
+    # Its first line, and the one after its last.
+    start: int
+    stop: int
+    code: str
+
+
+def syntax_error(code: str) -> SyntaxError | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(code)
+    except SyntaxError as error:
+        return error
+    except (ValueError, RecursionError, MemoryError):
+        return SyntaxError("it is nested too deeply")
+    return None
+
+
+def cleaned(text: str) -> str:
+    """As it was before a console, a notebook or a web page had it."""
+    text = text.replace("\xa0", " ").replace("\u200b", "")
+    if _FIRST_PROMPT.search(text):
+        prompts = map(_PROMPT.match, text.split("\n"))
+        text = "\n".join(found.string[found.end() :] for found in prompts if found)
+    text = textwrap.dedent(text)
+    if syntax_error(text):
+        straight = str.maketrans("\u201c\u201d\u2018\u2019", "\"\"''")
+        text = _MAGIC.sub("", text.translate(straight))
+    return text.strip("\n")
+
+
+def runs_in(lines: list[str]) -> Iterator[Run]:
+    start = stop = position = 0
+    imports: set[str] = set()
+    while position < len(lines):
+        line = lines[position].rstrip()
+        is_filler = not line or line.startswith("#")
+        end = None if is_filler else _end_of_statement(lines, position)
+        # A page often repeats its code, or follows it with a workaround.
+        is_new = (line in imports and _has_body(lines[start:stop])) or _SPLITS.match(line)
+        if is_new or not (is_filler or end):
+            if stop > start:
+                yield Run(start, stop, "\n".join(lines[start:stop]))
+            start = stop = position + (not end)
+            imports = set()
+        if end:
+            if stop == start and "# /// script" not in lines[start:position]:
+                start = position
+            imports |= {line} if line.startswith(("import ", "from ")) else set()
+            stop = end
+        position = end or position + 1
+    if stop > start:
+        yield Run(start, stop, "\n".join(lines[start:stop]))
+
+
+def _has_body(lines: list[str]) -> bool:
+    return any(line.strip() and not line.startswith(("import ", "from ", "#")) for line in lines)
+
+
+def _end_of_statement(lines: list[str], start: int) -> int | None:
+    if not _STARTS_STATEMENT.match(lines[start]):
+        return None
+    end = start
+    for _ in range(_MAX_PARTS_OF_STATEMENT):
+        last, end = end, end + 1
+        while end < len(lines) and _CONTINUES.match(lines[end]):
+            end += 1
+        stop = end
+        while not lines[stop - 1].strip() or lines[stop - 1].startswith("#"):
+            stop -= 1
+        error = syntax_error("\n".join(lines[start:stop]))
+        if not error:
+            return stop
+        if end == len(lines) or not (_UNFINISHED.search(error.msg) or lines[last].startswith("@")):
+            return None
+    return None

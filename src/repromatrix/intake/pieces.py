@@ -1,0 +1,118 @@
+"""Splits a report into its code and its other text, in order."""
+
+import re
+import tokenize
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from io import StringIO
+
+from markdown_it import MarkdownIt
+
+from repromatrix.intake.code import cleaned, runs_in, syntax_error
+from repromatrix.intake.sources import Post
+
+_MARKDOWN = MarkdownIt("commonmark").disable(["html_block", "inline"])
+_LOOKS_LIKE_PYTHON = re.compile(r"(?m)^[ \t]*(?:import \w|from [\w.]+ import |def \w+\()")
+_STARTS_LOG = re.compile(
+    r"\s*(?:Traceback \(most|-{20,}|[\w.]*(?:Error|Exception)\b[^(=]|Output|tensor\()"
+)
+_LOG = re.compile(r'Traceback \(most|File ".*", line \d|^\s*-+> *\d+ ', re.MULTILINE)
+_LABEL_LENGTH = 200
+
+
+@dataclass(frozen=True)
+class Piece:
+    text: str
+    is_code: bool = False
+    # The words just before it.
+    label: str = ""
+    # Why it is no code, though it was meant as such.
+    flaw: str = ""
+
+
+def pieces_of(post: Post) -> list[Piece]:
+    if post.is_script:
+        error = syntax_error(post.text)
+        return [Piece(post.text, flaw=_describe(error))] if error else [*_as_code(post.text, "")]
+    lines, position = post.text.split("\n"), 0
+    pieces: list[Piece] = []
+    tokens = [token for token in _MARKDOWN.parse(post.text) if token.map]
+    has_fence = any(token.type == "fence" for token in tokens)
+    for token in tokens:
+        # With no fence anywhere, indented lines are more likely the bodies of bare code.
+        if token.map and (token.type == "fence" or (token.type == "code_block" and has_fence)):
+            before = "\n".join(lines[position : token.map[0]])
+            if token.type == "fence" or not _LOOKS_LIKE_PYTHON.search(before):
+                pieces += _unfenced(before)
+                pieces += _fenced(token.content, _label(before))
+                position = token.map[1]
+    return [*pieces, *_unfenced("\n".join(lines[position:]))]
+
+
+def _label(text: str) -> str:
+    return " ".join([line for line in text.split("\n") if line.strip()][-2:])[-_LABEL_LENGTH:]
+
+
+def _describe(error: SyntaxError) -> str:
+    return f"line {error.lineno} of its code is not valid Python ({error.msg})"
+
+
+def _fenced(text: str, label: str) -> Iterator[Piece]:
+    code = cleaned(text)
+    error = syntax_error(code)
+    if not error:
+        yield from _as_code(code, label)
+        # What a console printed between its prompts.
+        if _LOG.search(text) and not _LOG.search(code):
+            yield Piece(text)
+        return
+    lines = code.split("\n")
+    first = next(runs_in(lines), None)
+    rest = "\n".join(lines[first.stop :]) if first else ""
+    # Code cut short at a mistake could pass where the whole would not, so only a log may follow.
+    if first and not _LOG.search("\n".join(lines[: first.start])) and _follows_code(rest):
+        yield from _as_code(first.code, label)
+        yield Piece(rest)
+    elif _LOOKS_LIKE_PYTHON.search(code) and not _LOG.search(code):
+        yield Piece(text, label=label, flaw=_describe(error))
+    else:
+        yield Piece(text)
+
+
+def _follows_code(rest: str) -> bool:
+    lines = [line for line in rest.split("\n") if line.strip() and not line.startswith("#")]
+    return bool(lines and _STARTS_LOG.match(lines[0]))
+
+
+def _unfenced(text: str) -> Iterator[Piece]:
+    # One backtick on each side, which Markdown takes for a phrase.
+    text = re.sub(r"(?m)^`(?=import |from )|(?<=[\w)\]])`$", "", text)
+    if re.search(r"(?m)^(?:>>>|In ?\[\d+\]:) ", text) and not syntax_error(cleaned(text)):
+        yield from _fenced(text, "")
+        return
+    lines, position = text.replace("\xa0", " ").split("\n"), 0
+    for run in runs_in(lines):
+        if _LOOKS_LIKE_PYTHON.search(run.code):
+            before = "\n".join(lines[position : run.start])
+            yield Piece(before)
+            yield from _as_code(run.code, _label(before))
+            position = run.stop
+    yield Piece("\n".join(lines[position:]))
+
+
+def _as_code(code: str, label: str) -> Iterator[Piece]:
+    """With its comments and long strings, where reporters paste the traceback."""
+    # A line such as `KeyError: 3` is valid Python too.
+    if not re.search(r"\w\(|import ", code) or re.match(r"[\w.]+: ", code):
+        yield Piece(code)
+        return
+    yield Piece(code, is_code=True, label=label)
+    notes = []
+    with suppress(tokenize.TokenError, SyntaxError):
+        for token in tokenize.generate_tokens(StringIO(code).readline):
+            if token.type == tokenize.COMMENT:
+                notes.append(re.sub("^#+ ?", "", token.string))
+            elif token.type == tokenize.STRING and "\n" in token.string:
+                notes.append(token.string.lstrip("r").strip("\"'"))
+    yield Piece("\n".join(notes))

@@ -1,0 +1,169 @@
+"""Picks the repro from among a report's code, and completes it where that is certain."""
+
+import ast
+import re
+import textwrap
+from dataclasses import dataclass
+
+from pyflakes.checker import Checker
+from pyflakes.messages import UndefinedName
+
+from repromatrix.cases.guess import first_line_of, parse_code, with_test_runner
+from repromatrix.cases.traits import read_traits
+from repromatrix.intake.pieces import Piece
+from repromatrix.intake.symptom import symptom_in
+from repromatrix.model.errors import InputError
+
+_USUAL_IMPORTS = {
+    **{
+        name: f"import {name}"
+        for name in [
+            "copy",
+            "dataclasses",
+            "functools",
+            "itertools",
+            "math",
+            "operator",
+            "os",
+            "random",
+            "sys",
+            "time",
+            "unittest",
+            "torch",
+            "einops",
+            "einx",
+            "numpy",
+            "pytest",
+            "triton",
+        ]
+    },
+    **{name: f"from einops import {name}" for name in ("rearrange", "repeat")},
+    **{
+        name: f"from typing import {name}"
+        for name in ["Any", "Callable", "Dict", "List", "Optional", "Tuple", "Union"]
+    },
+    "nn": "from torch import nn",
+    "Tensor": "from torch import Tensor",
+    "F": "import torch.nn.functional as F",
+    "np": "import numpy as np",
+    "tl": "import triton.language as tl",
+    "dataclass": "from dataclasses import dataclass",
+    "TestCase": "from torch.testing._internal.common_utils import TestCase",
+}
+_CONTRAST = re.compile(
+    r"(?i)work-?around|\bworks\b|\bworking\b|\bfix(es|ed)?\b|\binstead\b|\bis fine\b|\bpasses\b"
+    r"|no (error|issue)|generated|output code"
+)
+_FAILING = re.compile(
+    r"(?i)repro|minimal|minified|\bfail|\bcrash|\braises|\bthrows|not work|n't work"
+)
+_MAX_BLOCKS = 50
+
+
+@dataclass(frozen=True)
+class Repro:
+    code: str
+    # Its last block's place among the pieces.
+    place: int
+    undefined: list[str]
+    added_imports: list[str]
+    # How many other blocks could be run too.
+    rivals: int
+
+
+def choose_repro(pieces: list[Piece], name: str) -> Repro:
+    blocks = [n for n, piece in enumerate(pieces) if piece.is_code]
+    # A pasted page repeats itself.
+    places = list({pieces[n].text.strip(): n for n in reversed(blocks)}.values())[::-1][
+        :_MAX_BLOCKS
+    ]
+    scripts = {place: _joined(pieces, places[: n + 1], name) for n, place in enumerate(places)}
+    ranks = {place: _rank(pieces, place, code, name) for place, code in scripts.items()}
+    best = max(places, key=ranks.__getitem__, default=None)
+    flawed = next((n for n, one in enumerate(pieces) if one.flaw and not _is_contrast(one)), None)
+    # A snippet elsewhere is no substitute for a repro with a typo in it.
+    if flawed is not None and (best is None or not all(ranks[best][:4])):
+        raise InputError(
+            f"{name}: {pieces[flawed].flaw}. Save the text, fix that, and add the file."
+        )
+    if best is None:
+        raise InputError(f"{name}: there is no Python code in it. Ask its reporter for a script.")
+
+    code = _as_test_class(scripts[best], name)
+    missing = _undefined(code, name)
+    added = [line for known, line in _USUAL_IMPORTS.items() if known in missing]
+    if added:
+        head = re.match(r"(?:#.*\n|\n|from __future__ .*\n)*", code)
+        end = head.end() if head and re.search("__future__|# ///", head[0]) else 0
+        code = code[:end] + "\n".join(added) + "\n\n" + code[end:]
+    code = with_test_runner(code, parse_code(code, name), read_traits(code).never_called)
+    rivals = sum(
+        rank[1] and pieces[place].text not in code for place, rank in ranks.items() if place != best
+    )
+    return Repro(code, best, [one for one in missing if one not in _USUAL_IMPORTS], added, rivals)
+
+
+def _undefined(code: str, name: str) -> list[str]:
+    try:
+        messages = Checker(parse_code(code, name)).messages
+    except RecursionError:
+        return []
+    return sorted({one.message_args[0] for one in messages if isinstance(one, UndefinedName)})
+
+
+def _joined(pieces: list[Piece], places: list[int], name: str) -> str:
+    """The last block, after the earlier ones that it continues."""
+    code = pieces[places[-1]].text
+    missing = set(_undefined(code, name))
+    for place in reversed(places[:-1]):
+        wanted = missing - _USUAL_IMPORTS.keys()
+        if wanted and "__future__" not in code:
+            longer = f"{pieces[place].text.rstrip()}\n\n{code}"
+            remaining = set(_undefined(longer, name))
+            if wanted - remaining:
+                code, missing = longer, remaining
+    return code
+
+
+def _is_contrast(piece: Piece) -> bool:
+    """By the last thing said, as in "That fails. This works:"."""
+    said = [
+        (m.start(), p is _CONTRAST) for p in (_CONTRAST, _FAILING) for m in p.finditer(piece.label)
+    ]
+    return max(said, default=(0, False))[1]
+
+
+def _rank(
+    pieces: list[Piece], place: int, code: str, name: str
+) -> tuple[bool, bool, bool, bool, bool, int]:
+    tree = parse_code(code, name)
+    definitions = ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef
+    statements = [node for node in tree.body if not isinstance(node, definitions)]
+    calls = any(isinstance(inner, ast.Call) for node in statements for inner in ast.walk(node))
+    is_whole = not set(_undefined(code, name)) - _USUAL_IMPORTS.keys()
+    following = next((n for n in range(place + 1, len(pieces)) if pieces[n].is_code), len(pieces))
+    # A block that only sets things up comes before the one that uses them.
+    is_continued = following < len(pieces) and code in _joined(pieces, [place, following], name)
+    shows_error = any(symptom_in(piece.text) for piece in pieces[place + 1 : following])
+    return (
+        not _is_contrast(pieces[place]),
+        calls or bool(re.search(r"(?m)^\s*def test", code)),
+        bool(re.search(r"torch|einops|einx|triton", code)),
+        is_whole,
+        shows_error or not is_continued or _is_contrast(pieces[following]),
+        -place,
+    )
+
+
+def _as_test_class(code: str, name: str) -> str:
+    """A method lifted out of a test suite gets a class again."""
+    body = parse_code(code, name).body
+    method = body[-1] if body else None
+    if not (isinstance(method, ast.FunctionDef) and re.match(r"self\b", ast.unparse(method.args))):
+        return code
+    if not method.name.startswith("test"):
+        return code
+    lines = code.split("\n")
+    start = first_line_of(method) - 1
+    indented = textwrap.indent("\n".join(lines[start:]), "    ")
+    return "\n".join([*lines[:start], "class TestRepro(TestCase):", indented])

@@ -1,0 +1,105 @@
+"""Gets a report's text: from a GitHub issue, a gist, a file or standard input."""
+
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from repromatrix.cases.load import read_script
+from repromatrix.intake.github import ISSUE, GitHub, GitHubError
+from repromatrix.model.errors import InputError
+from repromatrix.model.text import MAX_INPUT_BYTES, decode_input, hide_credentials
+
+_GIST = re.compile(r"https?://gist\.github(?:usercontent)?\.com/(?:[\w-]+/)?([0-9a-f]{7,})\b\S*")
+# The opening lines, where a saved page names itself.
+_HEAD_LINES = 30
+
+
+@dataclass(frozen=True)
+class Post:
+    text: str
+    # All of it is one Python file.
+    is_script: bool = False
+
+
+@dataclass(frozen=True)
+class Report:
+    name: str
+    # The likeliest home of the repro first.
+    posts: tuple[Post, ...]
+    title: str = ""
+    link: str = ""
+    # What to call the case, if its source has a name of its own.
+    stem: str = ""
+
+
+def read_report(source: str, github: GitHub) -> Report:
+    name = hide_credentials(source.strip())
+    url = f"https://{name}" if re.match(r"(www\.|gist\.)?github\.com/", name) else name
+    try:
+        if issue := ISSUE.fullmatch(url):
+            return _issue(issue, github)
+        if gist := _GIST.fullmatch(url):
+            return _gist(gist, github)
+    except GitHubError as error:
+        raise InputError(f"{name}: {error}.") from None
+    if "://" in url:
+        raise InputError(f"{name}: not a GitHub issue or gist. Save its text, and name that file.")
+    if source == "-":
+        data = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)
+        return _pasted("standard input", decode_input(data, "standard input"), "")
+    path = Path(source)
+    if not path.is_file():
+        raise InputError(f"{source}: no such file. Name a file, or an issue's https:// address.")
+    if path.suffix.lower() == ".py":
+        return Report(source, (Post(read_script(path), is_script=True),), stem=path.stem)
+    return _pasted(source, read_script(path), path.stem)
+
+
+def _text(value: object) -> str:
+    return re.sub(r"\r\n?", "\n", value)[:MAX_INPUT_BYTES] if isinstance(value, str) else ""
+
+
+def _issue(link: re.Match[str], github: GitHub) -> Report:
+    path = f"repos/{link[1]}/issues/{link[3]}"
+    issue = github.get(path) if link[2].lower() == "issues" else {"pull_request": True}
+    if "pull_request" in issue:
+        raise InputError(
+            f"{link[0]}: a pull request, not a bug report. Name the issue that it fixes."
+        )
+    # It may have been moved to another repository.
+    home = ISSUE.fullmatch(_text(issue.get("html_url"))) or link
+    comments = github.listing(f"repos/{home[1]}/issues/{home[3]}/comments")
+    posts = [issue, *(comments if issue.get("comments") else ())]
+    posts.sort(key=lambda post: not link[0].endswith(f"#issuecomment-{post.get('id')}"))
+    texts = [text for post in posts if (text := _text(post.get("body"))).strip()]
+    if not texts:
+        raise InputError(f"{link[0]}: it has no text. Ask its reporter for a script.")
+    address = f"https://github.com/{home[1]}/issues/{home[3]}"
+    return Report(link[0], tuple(map(Post, texts)), _text(issue.get("title")), address)
+
+
+def _gist(link: re.Match[str], github: GitHub) -> Report:
+    gist = github.get(f"gists/{link[1]}")
+    files = gist.get("files") or {}
+    if any(file.get("truncated") for file in files.values()):
+        raise InputError(f"{link[0]}: a file of it is over 1 MB. Save the repro alone as a file.")
+    posts = (Post(_text(file.get("content"))) for file in files.values())
+    return Report(link[0], tuple(posts), _text(gist.get("description")), link[0])
+
+
+def _pasted(name: str, text: str, stem: str) -> Report:
+    head = [line.strip() for line in text.split("\n")[:_HEAD_LINES] if line.strip()]
+    # A link within a sentence is as likely to be another issue's.
+    links = (
+        ISSUE.fullmatch(re.sub(r"(?i)^(url|issue|link|source):\s*", "", line)) for line in head
+    )
+    link = next((found[0] for found in links if found and found[2] == "issues"), "")
+    numbered = (re.fullmatch(r"(.{8,300}?) (?:#\d+|· Issue #\d+ · \S+.*)", line) for line in head)
+    title = next((found[1] for found in numbered if found), "")
+    if head and (head[0].startswith("# ") or not title) and len(head[0]) < 300:
+        is_other = re.match(
+            r"[`~<>]|##|# ///|#!|import |from \S+ import|def |class |@|http|Skip to", head[0]
+        )
+        title = "" if is_other else head[0].removeprefix("# ")
+    return Report(name, (Post(text),), title, link, "" if title else stem)

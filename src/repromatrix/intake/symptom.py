@@ -1,0 +1,59 @@
+"""Reads a symptom out of a pasted traceback, in whatever shape it was pasted."""
+
+import re
+
+from repromatrix.model.case import Symptom
+from repromatrix.model.text import printable
+from repromatrix.verdicts.signatures import VOLATILE
+from repromatrix.verdicts.tracebacks import WRAPPERS
+
+_CLASS = r"[A-Z]\w{0,60}(?:Error|Exception|Failed)|Unsupported\w{0,40}|Exception|StopIteration"
+_EXCEPTION = re.compile(
+    rf"(?<![\w(/'\"])(?<!except )(?<!raise )({_CLASS})(?::[ \t]*|[ \t]*$)", re.MULTILINE
+)
+_SIGNALS = {
+    r"(?i)Segmentation fault|SIGSEGV|\bsegfault": "SIGSEGV",
+    r"(?i)Floating point exception|SIGFPE": "SIGFPE",
+    r"Aborted \(core dumped\)|SIGABRT": "SIGABRT",
+    r"Bus error|SIGBUS": "SIGBUS",
+}
+# Where the message has ended, in a traceback that was flattened onto one line.
+_END = re.compile(
+    r"\n|`{3}|(?<=[a-z)])[.!?] |  +| from user code| Set TORCH| Traceback| During handling"
+    r"| The above exception| Versions\b| You can suppress|</?\w+>"
+)
+# Names that Dynamo makes up, shapes, objects, and what else differs from release to release.
+_UNSTABLE = re.compile(
+    rf"\b(?:Fake|Functional)Tensor\(.*|L\[.*?\]|<[^<>]*>|\b[a-z_]+\d+(?:_\d+)?\b|{VOLATILE.pattern}"
+)
+# These begin too many unrelated messages.
+_VAGUE = re.compile(
+    r"backend=|Failed running|Dynamo failed to run|Error when calling|C\+\+ compile error|at$"
+    r"|(?:false|true)? ?INTERNAL ASSERT FAILED at|An exception occurred"
+    r"|Unsupported \w+ call$|Attempted to call function marked as skipped|Observed exception"
+)
+_MIN_PHRASE, _MAX_PHRASE = 10, 80
+
+
+def symptom_in(text: str) -> Symptom | None:
+    """An empty one stands for an error that says too little to tell it from any other."""
+    text = printable(text)
+    found = list(_EXCEPTION.finditer(text))
+    # The last is the one that the script died of, or the one inside torch's wrappers.
+    inner = [one for one in found if one[1] not in (*WRAPPERS, "InductorError")]
+    for match in (inner or found)[-1:]:
+        message = text[match.end() : match.end() + 1000]
+        phrase = _stable_phrase(_END.split(message)[0])
+        # Wrappers come and go between releases.
+        return Symptom(match[1] if inner else None, phrase) if phrase else Symptom()
+    return next(
+        (Symptom(signal=s) for words, s in _SIGNALS.items() if re.search(words, text)), None
+    )
+
+
+def _stable_phrase(message: str) -> str:
+    parts = [part.strip(" `*,:;.()[]{}=") for part in _UNSTABLE.split(message)]
+    phrase = max((part for part in parts if not _VAGUE.match(part)), key=len, default="")
+    if len(phrase) > _MAX_PHRASE:
+        phrase = phrase[:_MAX_PHRASE].rpartition(" ")[0]
+    return phrase if len(phrase) >= _MIN_PHRASE else ""

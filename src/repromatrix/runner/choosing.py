@@ -1,0 +1,115 @@
+"""The versions, Pythons and builds that `try` and `bisect` take, where no option names them."""
+
+from contextlib import suppress
+
+from repromatrix.matrix.axes import Axes, TorchSelector
+from repromatrix.matrix.catalog import Impossible
+from repromatrix.matrix.expand import Expansion, expand, pythons_by_merit
+from repromatrix.matrix.file import Matrix
+from repromatrix.model.case import Case
+from repromatrix.model.cell import Cell, Channel, channel_of, minor_of, torch_order
+from repromatrix.model.errors import InputError
+from repromatrix.runner.run import Run
+
+# Older releases compile too little to tell much.
+OLDEST_USUAL = "2.3"
+_TRIED_VERSIONS = 4
+
+
+def builds_for(case: Case, flags: Axes) -> tuple[str, ...]:
+    return flags.cuda or ("default" if case.device == "cuda" else "cpu",)
+
+
+def pythons_for(case: Case, versions: list[str]) -> list[str]:
+    """The best first."""
+    allowed = [python for python in pythons_by_merit(versions) if case.accepts_python(python)]
+    if not allowed:
+        raise InputError(f"{case.id}: no torch runs on Python {case.requires_python}. Widen that.")
+    return allowed
+
+
+def usual_minors(run: Run, case: Case) -> list[str]:
+    """The newest patch of each minor that the case accepts."""
+    minors = run.catalog.select(TorchSelector("range", ">=2.0"))
+    accepted = [version for version in minors if case.accepts_torch(version)]
+    if not accepted:
+        raise InputError(f"{case.id}: no release meets torch{case.requires_torch}. Widen that.")
+    oldest = min(minor_of(OLDEST_USUAL), minor_of(case.reported or OLDEST_USUAL))
+    return [version for version in accepted if minor_of(version) >= oldest] or accepted
+
+
+def plan_try(run: Run, case: Case, flags: Axes) -> None:
+    """One Python for as many versions as can have it, since only those form a history."""
+    selectors = flags.torch or _spread(run, case, flags)
+    stable = [v for one in selectors if not _is_undated(one) for v in _versions(run, one)]
+    pythons = pythons_for(case, stable or usual_minors(run, case)[-1:])
+    named = tuple(python.replace("auto", pythons[0]) for python in flags.python)
+    chosen = [one for selector in selectors for one in _each(run, selector)]
+    for selector in chosen:
+        expansions = (
+            expand_one(run, selector, some, builds_for(case, flags))
+            for some in ([named] if named else [(python,) for python in pythons])
+        )
+        first = next(expansions)
+        found = first if first.offers else next((one for one in expansions if one.offers), first)
+        run.plan.left_out |= found.left_out
+        for offer in found.offers:
+            if offer.cell not in run.plan.sources:
+                run.plan.add(offer, run.supply, run.backends)
+    run.plan.sources = dict(sorted(run.plan.sources.items(), key=lambda item: item[0].order))
+
+
+def expand_one(
+    run: Run, selector: TorchSelector, pythons: tuple[str, ...], builds: tuple[str, ...]
+) -> Expansion:
+    expansion = expand(Matrix(Axes((selector,), pythons, builds)), run.catalog, all_patches=True)
+    for problem in expansion.problems:
+        raise InputError(problem)
+    return expansion
+
+
+def _is_undated(selector: TorchSelector) -> bool:
+    return selector.kind in ("rc", "nightly")
+
+
+def _versions(run: Run, selector: TorchSelector) -> list[str]:
+    is_prerelease = selector.kind == "exact" and channel_of(selector.text) is not Channel.STABLE
+    return [selector.text] if is_prerelease else run.catalog.select(selector)
+
+
+def _each(run: Run, selector: TorchSelector) -> list[TorchSelector]:
+    if _is_undated(selector):
+        return [selector]
+    return [TorchSelector("exact", version) for version in _versions(run, selector)]
+
+
+def _spread(run: Run, case: Case, flags: Axes) -> tuple[TorchSelector, ...]:
+    """The reported version, and others at even steps up to the newest."""
+    minors = usual_minors(run, case)
+    reported = _reported(run, case, flags)
+    later = [v for v in minors if reported and torch_order(v) > torch_order(reported)]
+    # With a recent report, the question is rather where the bug came from.
+    pool = [reported, *later] if reported and len(later) >= _TRIED_VERSIONS - 1 else minors
+    steps = (round(n * (len(pool) - 1) / (_TRIED_VERSIONS - 1)) for n in range(_TRIED_VERSIONS))
+    chosen = {pool[step] for step in steps} | {*filter(None, [reported])}
+    return tuple(TorchSelector("exact", version) for version in chosen)
+
+
+def _reported(run: Run, case: Case, flags: Axes) -> str | None:
+    """A nightly that is gone, or a source build, gives way to the release that it led to."""
+    if not case.reported:
+        return None
+    if torch_order(case.reported).is_devrelease:
+        build = builds_for(case, flags)[0].replace(
+            "default", run.catalog.default_cuda(case.reported)
+        )
+        with suppress(Impossible):
+            cell = Cell(case.reported, pythons_for(case, [case.reported])[0], build)
+            if run.catalog.offer(cell).wheel:
+                return case.reported
+    release = torch_order(case.reported).base_version
+    is_there = release in run.catalog.installable()
+    if release != case.reported or not is_there:
+        instead = f"; {release} is tried in its place" if is_there else ""
+        run.plan.notes.append(f"The reported torch {case.reported} cannot be installed{instead}.")
+    return release if is_there else None

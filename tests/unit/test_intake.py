@@ -1,0 +1,209 @@
+"""Drafts from reports in each layout that people use. All the text here is made up."""
+
+import textwrap
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from repromatrix.cases.block import find_block
+from repromatrix.intake.draft import draft_case
+from repromatrix.intake.sources import Post, Report, read_report
+from repromatrix.intake.symptom import symptom_in
+from repromatrix.model.case import Symptom
+from repromatrix.model.errors import InputError
+
+SETUP = "import torch\n\ndef fold(t):\n    return t.view(2, -1)\n"
+CALL = "torch.compile(fold)(torch.ones(6))"
+CODE = f"{SETUP}\n{CALL}"
+MENDED = CODE.replace("view", "reshape")
+ERROR = """Traceback (most recent call last):
+  File "/home/someone/fold.py", line 6, in <module>
+    torch.compile(fold)(torch.ones(6))
+  File "/opt/env/torch/_dynamo/shapes.py", line 88, in infer
+    raise IndexError(text)
+torch._dynamo.exc.InternalTorchDynamoError: IndexError: stride list is shorter than rank 3
+
+from user code:
+   File "/home/someone/fold.py", line 4, in fold
+    return t.view(2, -1)"""
+SYMPTOM = Symptom("IndexError", "stride list is shorter than rank")
+MENU = "Skip to content\nSign in\nPricing\nIssues 5k+\nLabels: bug\n"
+
+
+def fence(text, language="python", mark="```"):
+    return f"{mark}{language}\n{text}\n{mark}\n"
+
+
+def prompted(first, rest):
+    lines = filter(None, CODE.split("\n"))
+    return "\n".join(f"{rest if line[0] == ' ' else first}{line}" for line in lines)
+
+
+LOG = fence(ERROR, "")
+LAYOUTS = {
+    **{f"fence {tag}": fence(CODE, tag) + LOG for tag in ("python", "", "py", "py3", "python3")},
+    "tildes": fence(CODE, mark="~~~") + LOG,
+    "four backticks": fence(CODE, mark="````") + LOG,
+    "one backtick": f"It breaks:\n`{CODE}`\n\n{LOG}",
+    "indented": f"It breaks:\n\n{textwrap.indent(CODE, '    ')}\n\n{LOG}",
+    "in a list": f"1. Run:\n\n{textwrap.indent(fence(CODE), '   ')}\n{LOG}",
+    "console": fence(f"{prompted('>>> ', '... ')}\n{ERROR}", "pycon"),
+    "ipython": fence(f"{prompted('In [1]: ', '   ...: ')}\nOut[1]: 2\n{ERROR}"),
+    "notebook": fence(f"!pip install torch\n{CODE}") + LOG,
+    "continuation": f"{fence(SETUP)}Then:\n{fence(CALL)}{LOG}",
+    "working contrast first": f"This works:\n{fence(MENDED)}But this fails:\n{fence(CODE)}{LOG}",
+    "variants": f"{fence(CODE)}{LOG}And so does:\n{fence(CODE.replace('6', '8'))}",
+    "workaround after": f"{fence(CODE)}{LOG}My workaround:\n{fence(MENDED)}",
+    "shell first": f"{fence('python fold.py', 'sh')}{fence(CODE)}{LOG}",
+    "traceback in comments": fence(f"{CODE}\n{textwrap.indent(ERROR, '# ')}"),
+    "traceback in a string": fence(f'{CODE}\n"""\n{ERROR}\n"""'),
+    "traceback in the same block": fence(f"{CODE}\n\n{ERROR}"),
+    "traceback under a heading": f"{fence(CODE)}### Error logs\n\n{ERROR}\n\n### Versions",
+    "traceback tagged python": fence(CODE) + fence(ERROR),
+    "traceback first": LOG + fence(CODE),
+    "traceback in details": f"{fence(CODE)}<details><summary>Log</summary>\n{LOG}</details>",
+    "traceback quoted": f"{fence(CODE)}\n{textwrap.indent(ERROR, '> ', lambda _: True)}",
+    "traceback flattened": f"{fence(CODE)}{' '.join(ERROR.split())} Versions nightly",
+    "bare script under a title": f"Folding fails\n{CODE}\n{ERROR}",
+    "browser": f"{MENU}{CODE}\n{CODE}\n{ERROR}\nAdvert\n{CODE}\n# Workaround\n{MENDED}\n{MENU}",
+}
+
+
+def draft(*texts):
+    return draft_case(Report("report", tuple(map(Post, texts)), "Folding fails"))
+
+
+def statements(code):
+    return [line for line in code.split("\n") if line.strip() and line[0] != "#"]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_each_layout_gives_the_repro_and_its_symptom(layout):
+    drafted = draft(LAYOUTS[layout])
+    body = find_block(drafted.case.source, "").body.partition('"""')[0]
+    assert statements(body) == statements(CODE)
+    assert (drafted.case.symptoms, drafted.needs) == ((SYMPTOM,), [])
+
+
+def test_the_repro_may_be_only_in_a_comment():
+    case = draft(f"My model fails.\n{LOG}{fence('model.fit(data)')}", fence(CODE)).case
+    assert (statements(case.source), case.symptoms) == (statements(CODE), (SYMPTOM,))
+
+
+@pytest.mark.parametrize(
+    ("text", "version"),
+    [
+        ("PyTorch version: 2.7.0.dev20250209+cu124\nPython version: 3.12.8", "2.7.0.dev20250209"),
+        (fence("PyTorch version: 2.6.0a0+git1f2e3d\n[pip3] torch==2.1.0", ""), "2.6.0a0"),
+        ("[pip3] torchvision==0.20.1\n[pip3] torch==2.5.1+cpu", "2.5.1"),
+        ("numpy  2.1.0  pypi_0\npytorch   2.4.1   py3.11_cpu_0", "2.4.1"),
+        ("### Versions\n\n2.10", "2.10.0"),
+        ("Seen with torch 2.8.", "2.8.0"),
+        ("### Versions\n\nmain", ""),
+    ],
+)
+def test_the_reported_version(text, version):
+    assert draft(fence(CODE) + text).case.reported == version
+
+
+def test_a_header_of_its_own_keeps_its_pin_and_gains_the_rest():
+    header = '# /// script\n# dependencies = ["torch==2.9.1", "oddity"]\n# ///\n'
+    drafted = draft(fence(f"{header}import einops, oddity\n{CODE}.cuda()") + LOG)
+    case = drafted.case
+    assert (case.reported, case.dependencies, case.device) == (
+        "2.9.1",
+        ("oddity", "einops"),
+        "cuda",
+    )
+    assert drafted.notes == ["its own header installs oddity: check that you trust it"]
+
+
+def test_usual_imports_are_added_and_a_test_method_gets_its_class():
+    method = "    def test_fold(self):\n        self.assertEqual(F.relu(torch.ones(1)), 1)"
+    drafted = draft(fence(method) + LOG)
+    assert (drafted.needs, drafted.case.traits.runs_tests) == ([], True)
+    assert "import torch.nn.functional as F" in drafted.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "need"),
+    [
+        (fence(f"{SETUP}print({CALL})"), "it only prints"),
+        (fence(f"{SETUP}assert {CALL}.any()"), "it has no symptom"),
+        (fence(CODE) + fence("AssertionError", ""), "it has no symptom"),
+        (fence(f"{SETUP}try:\n    {CALL}\nexcept Exception as e:\n    print(e)"), "it swallows"),
+        (
+            fence(f"{SETUP}try:\n    {CALL}\nexcept Exception:\n    exit(0)\nexit(1)"),
+            "exits 0 with",
+        ),
+        (fence(CODE) + "TORCH_LOGS=recompiles shows that it recompiles", "only in TORCH_LOGS"),
+        (fence(f"{CODE} + Net()(batch)"), "never defines or imports Net and batch"),
+        (fence(f"import my_models\n{CODE}"), "it imports my_models"),
+        (fence(f"{CODE} + torch.load('weights.pt')"), "loads a data file"),
+        (fence(f"{SETUP}while True:\n    {CALL}"), "loops for ever"),
+        (fence(SETUP), "nothing calls `fold`"),
+        (
+            fence("def test_a(self, device):\n    self.common(torch.abs)"),
+            "`device` and `self.common`",
+        ),
+    ],
+)
+def test_what_needs_a_person_is_listed(text, need):
+    assert any(need in line for line in draft(text).needs)
+
+
+@pytest.mark.parametrize(
+    ("text", "symptom"),
+    [
+        ("Segmentation fault (core dumped)", Symptom(signal="SIGSEGV")),
+        ("E   ValueError: no layout at 0x7f3a21 for buf12", Symptom("ValueError", "no layout at")),
+        ("KeyError: 14", Symptom()),
+        ("InternalTorchDynamoError: list has no shape", Symptom(message="list has no shape")),
+        (
+            "BackendCompilerFailed: backend='inductor' raised:\nTypeError: cannot lower a dict",
+            Symptom("TypeError", "cannot lower a dict"),
+        ),
+        ("    except KeyError:\n        raise ValueError(text)", None),
+    ],
+)
+def test_a_symptom_keeps_only_what_repeats(text, symptom):
+    assert symptom_in(text) == symptom
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("When I compile my model, it fails. Any ideas (anyone)?", "there is no Python code"),
+        (LOG, "there is no Python code"),
+        (fence(f"{SETUP}x = = 1\n{CALL}") + fence("x = f()"), "line 5 of its code is not valid"),
+    ],
+)
+def test_a_report_with_no_usable_code_is_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        draft(text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_saved_page_gives_its_title_and_link_as_text(tmp_path, encoding):
+    title, link = 'Folding "fails" \\ # /// twice', "https://github.com/owner/repo/issues/7"
+    text = f"{MENU}{title} #7\n{link}\n{CODE}\n{ERROR}".replace("\n", "\r\n")
+    (tmp_path / "a page.txt").write_bytes(text.encode(encoding))
+    case = draft_case(read_report(str(tmp_path / "a page.txt"), None)).case
+    assert (case.id, case.title, case.issue) == ("folding-fails-twice", title, link)
+
+
+LINES = sorted({line for text in LAYOUTS.values() for line in text.split("\n")})
+
+
+@given(
+    st.lists(
+        st.sampled_from([*LINES, "# /// script", "# ///", "(", "@", "\t", "\x0c"]), max_size=25
+    )
+)
+def test_any_text_gives_a_case_or_a_message_that_names_the_report(lines):
+    try:
+        outcome = draft("\n".join(lines)).case.traits.parses
+    except InputError as error:
+        outcome = str(error).startswith("report")
+    assert outcome
