@@ -6,29 +6,15 @@ It times the whole command, from reading the store to writing the last page, at 
 of 60 cells. With Chromium and Playwright, it also times the overview's filters.
 """
 
-import itertools
-import os
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import replace
 from pathlib import Path
 
-from repromatrix.cases.load import load_corpus
-from repromatrix.matrix.releases import tabled_releases
-from repromatrix.model.cell import Cell, Trial
-from repromatrix.model.records import Observation, PlanRecord, RunEnd
-from repromatrix.store.files import Store
-from repromatrix.store.format import HEADER, Encoder
+from made_up import make_project, measure
 
-FIXTURE = Path(__file__).resolve().parents[1] / "tests/fixtures/format-1"
-MODEL = "eager-then-compile-rank"
 ROUNDS = 5
-PYTHONS = ("3.11", "3.12", "3.13")
-VERSIONS = tabled_releases()[-20:]
 TIME_FILTERS = """async () => {
     const field = document.querySelector("input"), times = [];
     for (const text of ["case", "case 1", "case 12", "fixed", "regressed", ""]) {
@@ -42,59 +28,12 @@ TIME_FILTERS = """async () => {
 }"""
 
 
-def make_project(folder: Path, size: int) -> None:
-    """Half of the cells fail, each with a log of its own. The newest release is the last run's."""
-    real = {
-        record.trial.cell.torch: record
-        for record in Store(FIXTURE / "results").records
-        if isinstance(record, Observation) and record.trial.case == MODEL
-    }
-    source = (FIXTURE / f"cases/{MODEL}.py").read_text()
-    (folder / "cases").mkdir()
-    for number in range(size):
-        text = source.replace('title = "', f'title = "Case {number}: ') + f"# {number}\n"
-        (folder / f"cases/case-{number}.py").write_text(text)
-    cases = load_corpus(folder / "cases").cases.values()
-
-    results = folder / "reports/results/run"
-    results.mkdir(parents=True)
-
-    def write(name: str, records: list) -> None:
-        encoder = Encoder()
-        lines = (line for record in records for line in encoder.lines(record))
-        (results / f"{name}.jsonl").write_text(HEADER + "".join(lines))
-
-    platform = real["2.8.0"].setting.host.platform
-    write("plan", [PlanRecord("2026-01", platform, (), tuple(VERSIONS)), RunEnd("2026-02")])
-    for (place, torch), python in itertools.product(enumerate(VERSIONS), PYTHONS):
-        cell, records = Cell(torch, python, "cpu"), []
-        for number, case in enumerate(cases):
-            fails = (place < number % len(VERSIONS)) == bool(number % 3)
-            model = real["2.8.0" if fails else "2.16.0"]
-            records.append(
-                replace(
-                    model,
-                    id=f"{cell.id}-{number}",
-                    time="2026-03-01T00:00:00" if torch == VERSIONS[-1] else "2026-01-01T00:00:00",
-                    trial=Trial(case.id, cell),
-                    script=case.digest,
-                    checkup=replace(model.checkup, torch=torch),
-                    sighting=replace(model.sighting, torch=(torch,), python=f"{python}.1"),
-                    log=model.log and f"{cell.id} {number}\n{model.log}",
-                )
-            )
-        write(cell.id, records)
-
-
 def render(folder: Path) -> tuple[float, float]:
-    """Seconds, and peak memory in MB."""
-    shutil.rmtree(folder / "reports/pages", ignore_errors=True)
-    started = time.perf_counter()
-    command = [sys.executable, "-m", "repromatrix", "report"]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return time.perf_counter() - started, usage.ru_maxrss / 1000
+    """Seconds, and peak memory in MB, with nothing cached."""
+    for made in ("reports/pages", "cache"):
+        shutil.rmtree(folder / made, ignore_errors=True)
+    cost = measure(folder, "report")
+    return cost.seconds, cost.peak_mb
 
 
 def filter_milliseconds(page_path: Path) -> list[float]:
