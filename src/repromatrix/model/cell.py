@@ -50,7 +50,7 @@ def cell_id(torch: str, python: str, cuda: str) -> str:
     return f"torch{torch}-py{python}-{cuda}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Cell:
     torch: str
     python: str
@@ -73,7 +73,7 @@ class Cell:
         return torch_order(self.torch), torch_order(self.python), self.cuda
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Trial:
     """One case in one cell with one set of `vary` versions: the thing that gets an outcome."""
 

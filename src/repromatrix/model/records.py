@@ -16,7 +16,7 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Host:
     backend: str
     platform: str
@@ -25,7 +25,7 @@ class Host:
     image: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class TorchBuild:
     source: Literal["pytorch", "pypi", "interpreter", "image"]
     # The wheel's file name. For an existing environment, its torch.__version__.
@@ -33,7 +33,7 @@ class TorchBuild:
     digest: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Setting:
     """All that an attempt ran on. Attempts of one script in one setting are alike."""
 
@@ -42,7 +42,7 @@ class Setting:
     packages: Pins
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Limits:
     base_seconds: float
     memory: int
@@ -56,7 +56,7 @@ class Limits:
         return self.base_seconds * (2 if self.patient else 1)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Ending:
     """How a process ended, as seen from outside."""
 
@@ -67,7 +67,7 @@ class Ending:
     truncated: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Link:
     """One exception of a chain."""
 
@@ -80,20 +80,20 @@ class Link:
     statement: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Raised:
     where: Literal["main", "thread", "atexit", "child", "destructor"]
     links: tuple[Link, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class CompileFailure:
     exception: str
     message: str
     graph_break: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Sighting:
     """What the probe saw from inside an attempt."""
 
@@ -115,7 +115,7 @@ class Sighting:
     swapped: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Checkup:
     """What a trivial compile showed of an environment."""
 
@@ -127,7 +127,7 @@ class Checkup:
     sees_gpu_use: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Observation:
     id: str
     time: str
@@ -153,7 +153,7 @@ class Observation:
         return hash(self.id)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class StageAttempt:
     """An attempt with the compile backend swapped. It is no part of any outcome."""
 
@@ -169,7 +169,7 @@ class ObstacleKind(StrEnum):
     SETUP_FAILED = "setup-failed"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Obstacle:
     """Why no attempt could be made."""
 
@@ -181,7 +181,7 @@ class Obstacle:
     detail: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Resolution:
     """The packages chosen for some requirements on a torch build, or why there are none."""
 
@@ -194,7 +194,7 @@ class Resolution:
     conflict: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class PlanRecord:
     """The cells that a run meant to measure, and the torch versions known to exist then."""
 
@@ -204,14 +204,14 @@ class PlanRecord:
     releases: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class RunEnd:
     """A run published its report. What is newer than this is the next run's news."""
 
     time: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class IssueState:
     """An upstream issue, when it was first seen in this state."""
 

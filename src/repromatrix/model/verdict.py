@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
 from typing import Literal
 
 from repromatrix.model.case import Case
@@ -41,7 +40,7 @@ class Status(StrEnum):
     INCONCLUSIVE = "inconclusive"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Result:
     """A trial's outcome on one platform, with the evidence for it."""
 
@@ -65,7 +64,7 @@ class Result:
     # Which stage of the compiler the bug first shows in, if that was looked for.
     stage: str = ""
 
-    @cached_property
+    @property
     def torch(self) -> str:
         return self.trial.cell.torch
 

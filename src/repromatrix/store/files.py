@@ -1,5 +1,7 @@
 """A folder of results files. A run only ever adds files of its own."""
 
+import hashlib
+import io
 import os
 import secrets
 import threading
@@ -8,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from repromatrix.model.errors import HostError, InputError
-from repromatrix.model.records import IssueState, PlanRecord, Record, RunEnd
+from repromatrix.model.records import IssueState, Observation, PlanRecord, Record, RunEnd
 from repromatrix.store.format import FORMAT, HEADER, Decoder, Encoder, cell_of, format_of
 
 
@@ -17,6 +19,8 @@ class Store:
         self._skip_newer = skip_newer
         self.folder = folder
         self.records: list[Record] = []
+        # Names each observation that was read by its line and all the bytes of its file.
+        self.origins: dict[Observation, bytes] = {}
         # Files that could not be read in full. What is whole in them still counts.
         self.damage: list[str] = []
         self._run = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}"
@@ -28,14 +32,15 @@ class Store:
 
     def _read(self, path: Path) -> None:
         try:
-            header, *lines = path.read_bytes().split(b"\n")
+            content = path.read_bytes()
         except OSError as error:
             self.damage.append(f"{path}: {error.strerror}, so it was skipped.")
             return
-        if not (header or lines):
+        if not content:
             # A run was killed between creating it and writing to it.
             return
-        number = format_of(header)
+        lines = io.BytesIO(content)
+        number = format_of(lines.readline())
         if number is None:
             self.damage.append(f"{path}: not a results file, so it was skipped. Remove it.")
             return
@@ -49,10 +54,13 @@ class Store:
             self.damage.append(problem)
             return
         decoder, damaged = Decoder(), []
+        file_digest = hashlib.sha256(content).digest()[:11]
         for line_number, line in enumerate(lines, 2):
             try:
-                if line.strip() and (record := decoder.record(line)):
+                if not line.isspace() and (record := decoder.record(line)):
                     self.records.append(record)
+                    if isinstance(record, Observation):
+                        self.origins[record] = file_digest + line_number.to_bytes(4)
             except ValueError:
                 damaged.append(line_number)
         if damaged:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
 from pydantic import TypeAdapter
 
 from repromatrix.model.cell import Cell, torch_order
@@ -19,6 +20,7 @@ from repromatrix.model.records import (
     StageAttempt,
 )
 from repromatrix.model.text import digest
+from repromatrix.store.quick import QuickReader
 
 FORMAT = 1
 HEADER = json.dumps({"format": FORMAT}) + "\n"
@@ -63,6 +65,13 @@ class Decoder:
     def __init__(self) -> None:
         self._shared: dict[str, Any] = {}
         self._settings: dict[tuple[object, ...], Setting] = {}
+        self._quick = QuickReader(self._shared, self._read_setting)
+
+    def _read_setting(self, text: bytes) -> Setting:
+        data = json.loads(text)
+        for holder, key in _shared_slots({"setting": data}):
+            holder[key] = self._shared[holder[key]]
+        return self._setting(data)
 
     def _setting(self, data: dict[str, Any]) -> Setting:
         """One object for all the attempts that share it, since its package list is long."""
@@ -73,10 +82,16 @@ class Decoder:
 
     def record(self, line: bytes) -> Record | None:
         """None for a line that is not a record itself. Raises ValueError for a damaged one."""
+        return self._quick.observation(line) or self._any_record(line)
+
+    def _any_record(self, line: bytes) -> Record | None:
         try:
-            data = json.loads(line)
+            data = _parse(line)
             name = data["type"]
             if name == "shared":
+                if data["id"] in self._shared:
+                    # The settings that it has read may hold the earlier value.
+                    self._quick = QuickReader(self._shared, self._read_setting)
                 self._shared[data["id"]] = data["value"]
                 return None
             for holder, key in _shared_slots(data):
@@ -97,6 +112,14 @@ def format_of(header: bytes) -> int | None:
     except (ValueError, KeyError, TypeError, RecursionError):
         return None
     return number if isinstance(number, int) else None
+
+
+def _parse(line: bytes) -> Any:
+    try:
+        return msgspec.json.decode(line)
+    except ValueError:
+        # A log can hold lone surrogates, which only the slower parser takes.
+        return json.loads(line)
 
 
 def _shared_slots(data: dict[str, Any]) -> list[tuple[dict[str, Any], str]]:
