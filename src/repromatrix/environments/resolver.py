@@ -1,5 +1,6 @@
 """Chooses the packages for a case on a torch wheel. A stored choice holds until --refresh."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from packaging.utils import parse_wheel_filename
@@ -10,8 +11,8 @@ from repromatrix.environments.uv import Conflict
 from repromatrix.matrix.catalog import Offer
 from repromatrix.matrix.index import Indexes, Unreachable, Wheel
 from repromatrix.model.case import package_name
-from repromatrix.model.cell import Channel, channel_of, minor_of
-from repromatrix.model.records import ObstacleKind, Resolution, now
+from repromatrix.model.cell import Cell, Channel, channel_of, minor_of
+from repromatrix.model.records import ObstacleKind, Resolution, TorchBuild, now
 from repromatrix.store.files import Store
 
 _BUILT_WITH_TORCH = frozenset({"torchvision", "torchaudio"})
@@ -25,26 +26,25 @@ class Resolver:
         self.store = store
         self.platform = platform
         self.refresh = refresh
+        # By requirements, oldest first.
+        self._alike: dict[tuple[str, ...], list[Resolution]] = defaultdict(list)
+        self._by_cell: dict[tuple[tuple[str, ...], Cell], Resolution] = {}
+        self._by_build: dict[tuple[tuple[str, ...], TorchBuild, str], Resolution] = {}
         stored = [record for record in store.records if isinstance(record, Resolution)]
-        # Oldest first.
-        self._held = [] if refresh else sorted(stored, key=lambda resolution: resolution.time)
+        for resolution in [] if refresh else sorted(stored, key=lambda one: one.time):
+            if resolution.platform == platform:
+                self._hold(resolution)
 
-    def _alike(self, requirements: tuple[str, ...]) -> list[Resolution]:
-        return [
-            held
-            for held in self._held
-            if held.platform == self.platform and held.requirements == requirements
-        ]
+    def _hold(self, newest: Resolution) -> None:
+        self._alike[newest.requirements].append(newest)
+        self._by_cell[newest.requirements, newest.cell] = newest
+        self._by_build[newest.requirements, newest.build, newest.cell.python] = newest
 
     def known(self, offer: Offer, requirements: tuple[str, ...]) -> Resolution | None:
-        for held in reversed(self._alike(requirements)):
-            if offer.wheel is None:
-                # With no index to ask, the build that last served the cell still does.
-                if held.cell == offer.cell:
-                    return held
-            elif (held.build, held.cell.python) == (offer.wheel.build, offer.cell.python):
-                return held
-        return None
+        if offer.wheel is None:
+            # With no index to ask, the build that last served the cell still does.
+            return self._by_cell.get((requirements, offer.cell))
+        return self._by_build.get((requirements, offer.wheel.build, offer.cell.python))
 
     def resolve(
         self, offer: Offer, requirements: tuple[str, ...], interpreters: Interpreters
@@ -59,7 +59,7 @@ class Resolver:
         preferred: dict[str, str] = {}
         if requirements:
             preferred |= self.resolve(offer, (), interpreters).packages
-        for sibling in self._alike(requirements):
+        for sibling in self._alike[requirements]:
             direct = names if requirements else BASE_PACKAGES
             preferred |= {name: version for name, version in sibling.packages if name in direct}
         preferred.pop("torch", None)
@@ -85,7 +85,7 @@ class Resolver:
             now(), cell, self.platform, wheel.build, requirements, pins, conflict
         )
         self.store.add(resolution)
-        self._held.append(resolution)
+        self._hold(resolution)
         return resolution
 
     def index_options(self, wheel: Wheel, names: Iterable[str]) -> list[str]:
