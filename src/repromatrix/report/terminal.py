@@ -1,12 +1,15 @@
 """Verdicts as terminal tables. Users' text goes in as Text, so that it is never markup."""
 
+import itertools
+
 from rich import box
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from repromatrix.model.cell import describe_pins
+from repromatrix.model.cell import Channel, channel_of, describe_pins
 from repromatrix.model.verdict import Outcome, Verdict
+from repromatrix.report.strips import notable_versions
 from repromatrix.report.vocabulary import SYMBOLS, by_urgency, torch_versions
 
 STYLES = {
@@ -20,6 +23,8 @@ STYLES = {
 }
 # With more versions than this, their names go below the table and the strip closes up.
 _MAX_LABELLED = 4
+# A longer strip would leave the verdicts no room, so nightlies are left out of it.
+_MAX_MARKS = 40
 
 
 def plain_table(*headers: str) -> Table:
@@ -30,7 +35,8 @@ def plain_table(*headers: str) -> Table:
 
 
 def verdict_table(verdicts: list[Verdict]) -> RenderableType:
-    versions = torch_versions(verdicts)
+    measured = torch_versions(verdicts)
+    versions = measured if len(measured) <= _MAX_MARKS else _fewer_versions(verdicts)
     is_labelled = len(versions) <= _MAX_LABELLED and all(len(v) <= 8 for v in versions)
     table = plain_table("case", " ".join(versions) if is_labelled else "torch", "verdict")
     table.columns[1].no_wrap = True
@@ -39,16 +45,27 @@ def verdict_table(verdicts: list[Verdict]) -> RenderableType:
         points = verdict.histories[0].points if verdict.histories else verdict.results
         outcomes = {point.torch: point.outcome for point in points}
         strip = Text()
-        for version in versions:
-            outcome = outcomes.get(version, Outcome.NOT_RUN)
+        marks = ((outcomes.get(version, Outcome.NOT_RUN), version) for version in versions)
+        # One span for each run of an outcome, since rich is slow over each span.
+        for outcome, run in itertools.groupby(marks, lambda mark: mark[0]):
             shown.add(outcome)
-            width = len(version) + 1 if is_labelled else 1
-            strip.append(SYMBOLS[outcome].center(width), STYLES[outcome])
+            widths = (len(version) + 1 if is_labelled else 1 for _, version in run)
+            strip.append("".join(map(SYMBOLS[outcome].center, widths)), STYLES[outcome])
         table.add_row(Text(verdict.case.id), strip, Text(verdict.summary))
 
     legend = Text("  ").join(Text(f"{SYMBOLS[o]} {o}", STYLES[o]) for o in Outcome if o in shown)
     order = [] if is_labelled else [Text(f"torch, left to right: {' '.join(versions)}", "dim")]
+    if left_out := len(measured) - len(versions):
+        order.append(Text(f"nightlies left out: {left_out} (`status CASE` lists all)", "dim"))
     return Group(table, Text(), *order, legend)
+
+
+def _fewer_versions(verdicts: list[Verdict]) -> list[str]:
+    """Less the quiet nightlies, and then the oldest of the others. The newest always stays."""
+    versions = notable_versions(verdicts)
+    nightlies = [version for version in versions if channel_of(version) is Channel.NIGHTLY]
+    dropped = set(nightlies[:-1][: max(0, len(versions) - _MAX_MARKS)])
+    return [version for version in versions if version not in dropped]
 
 
 def result_table(verdict: Verdict) -> RenderableType:
