@@ -1,5 +1,6 @@
 """From cases and stored records to verdicts."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -26,7 +27,7 @@ from repromatrix.model.verdict import (
     Verdict,
 )
 from repromatrix.verdicts.histories import KnownReleases, confirmations_for, histories_of
-from repromatrix.verdicts.judge import Criterion, judge
+from repromatrix.verdicts.judge import Criterion, Judge, judge
 from repromatrix.verdicts.results import result_of, without_hasty_hangs
 from repromatrix.verdicts.stages import stage_of
 from repromatrix.verdicts.summary import summarise, summarise_workaround
@@ -38,47 +39,52 @@ Place = tuple[Cell, str]
 class Assessor:
     """The same records give the same verdicts, in whatever order they come."""
 
-    def __init__(self, cases: Mapping[str, Case], records: Iterable[Record]) -> None:
+    def __init__(
+        self, cases: Mapping[str, Case], records: Iterable[Record], judge: Judge = judge
+    ) -> None:
         self.cases = cases
-        self.tries: dict[tuple[Trial, str], list[Observation | Obstacle]] = defaultdict(list)
+        self._judge = judge
+        # By case.
+        self._tries: dict[str, dict[Place, list[Observation | Obstacle]]] = defaultdict(dict)
         self.stages: dict[Trial, list[StageAttempt]] = defaultdict(list)
         plans, issues = [], []
         for record in records:
-            if isinstance(record, PlanRecord):
+            if isinstance(record, Observation):
+                self._add(record, record.setting.host.platform)
+            elif isinstance(record, Obstacle):
+                self._add(record, record.platform)
+            elif isinstance(record, PlanRecord):
                 plans.append(record)
             elif isinstance(record, IssueState):
                 issues.append(record)
-            elif isinstance(record, Observation):
-                self.tries[record.trial, record.setting.host.platform].append(record)
-            elif isinstance(record, Obstacle):
-                self.tries[record.trial, record.platform].append(record)
             elif isinstance(record, StageAttempt):
                 self.stages[record.attempt.trial].append(record)
         issues.sort(key=lambda issue: (issue.time, issue.state))
         self.issues = {issue.link: issue for issue in issues}
         self.releases = KnownReleases(tuple({frozenset(plan.releases) for plan in plans}))
 
-        self._tried: dict[str, set[Place]] = defaultdict(set)
-        for trial, platform in self.tries:
-            self._tried[trial.case].add((trial.cell, platform))
+        tried: set[Place] = set().union(*(self._tries[name] for name in cases))
         planned = {(cell, plan.platform) for plan in plans for cell in plan.cells}
         newest = max((plan.time for plan in plans), default=None)
-        self._planned = planned & {place for name in cases for place in self._tried[name]}
+        self._planned = planned & tried
         self._planned |= {(c, p.platform) for p in plans if p.time == newest for c in p.cells}
+        self._ordered = sorted(self._planned, key=_order)
+
+    def _add(self, one: Observation | Obstacle, platform: str) -> None:
+        self._tries[one.trial.case].setdefault((one.trial.cell, platform), []).append(one)
 
     def places(self, case: Case) -> list[Place]:
         """A cell that only narrowed another case's change is not one that this case lacks."""
-        places = self._planned | self._tried[case.id]
-        return sorted(places, key=lambda place: (place[0].order, place[1]))
+        others = set(self._tries[case.id]) - self._planned
+        return sorted([*self._ordered, *others], key=_order) if others else list(self._ordered)
 
     def results(self, case: Case, criterion: Criterion, places: list[Place]) -> list[Result]:
-        return [
-            result_of(
-                case, criterion, trial, platform, tuple(self.tries.get((trial, platform), ()))
-            )
-            for cell, platform in places
-            for trial in case.trials(cell)
-        ]
+        tries, results = self._tries[case.id], []
+        for place, vary in itertools.product(places, case.combinations()):
+            records = tuple([one for one in tries.get(place, ()) if one.trial.vary == vary])
+            trial = records[0].trial if records else Trial(case.id, place[0], vary)
+            results.append(result_of(case, criterion, trial, place[1], records, self._judge))
+        return results
 
     def criterion(self, case: Case) -> Criterion:
         if case.symptoms:
@@ -95,7 +101,7 @@ class Assessor:
         ]
         # Every attempt counts, since a flaky bug's failures sit among passes.
         signatures = {
-            judge(attempt, case, Criterion()).signature
+            self._judge(attempt, case, Criterion()).signature
             for result in self.results(case, Criterion(), reported)
             for attempt in result.attempts
         } - {None}
@@ -131,6 +137,10 @@ class Assessor:
         if attempts := self.stages.get(result.trial):
             return replace(result, stage=stage_of(case, criterion, result, attempts)[0])
         return result
+
+
+def _order(place: Place) -> tuple[tuple[Version, Version, str], str]:
+    return place[0].order, place[1]
 
 
 def _interest(history: History) -> tuple[int, int, int, int]:

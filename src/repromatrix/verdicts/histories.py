@@ -2,9 +2,9 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 
 from repromatrix.model.case import Case, package_name
 from repromatrix.model.cell import Channel, Pins, channel_of, torch_order
@@ -35,7 +35,12 @@ class KnownReleases:
     def versions(self) -> frozenset[str]:
         return frozenset().union(*self.listings)
 
-    def are_adjacent(self, before: str, after: str) -> bool:
+    @cached_property
+    def are_adjacent(self) -> Callable[[str, str], bool]:
+        """Cached, since many cases change between the same two versions."""
+        return cache(self._are_adjacent)
+
+    def _are_adjacent(self, before: str, after: str) -> bool:
         has_nightly = Channel.NIGHTLY in (channel_of(before), channel_of(after))
         if has_nightly and channel_of(before) is not channel_of(after):
             return False
@@ -96,17 +101,24 @@ def histories_of(case: Case, results: Sequence[Result], releases: KnownReleases)
 
 def _in_known_order(ordered: list[Result]) -> list[list[Result]]:
     """By version. A commit hash tells no age, so source builds join their release's nightlies."""
-    versions = [torch_order(result.torch) for result in ordered]
-    unordered = {version.base_version for version in versions if version.local}
+    steps = _steps(tuple([result.torch for result in ordered]))
+    return [ordered[step] for step in steps]
 
-    def step(result: Result) -> str:
-        version = torch_order(result.torch)
-        is_before_candidates = result.trial.cell.channel is Channel.NIGHTLY
+
+# Most cases were measured on the same versions.
+@lru_cache(maxsize=256)
+def _steps(labels: tuple[str, ...]) -> list[slice]:
+    unordered = {version.base_version for version in map(torch_order, labels) if version.local}
+
+    def step(label: str) -> str:
+        version = torch_order(label)
+        is_before_candidates = channel_of(label) is Channel.NIGHTLY
         if is_before_candidates and version.base_version in unordered:
             return f"before {version.base_version}"
         return version.public
 
-    return [list(group) for _, group in itertools.groupby(ordered, step)]
+    sizes = (len(list(group)) for _, group in itertools.groupby(labels, step))
+    return [slice(*ends) for ends in itertools.pairwise(itertools.accumulate(sizes, initial=0))]
 
 
 def _spared_builds(line: list[Result]) -> set[str]:
@@ -119,6 +131,8 @@ def _spared_builds(line: list[Result]) -> set[str]:
 
 def _decisive(builds: list[Result]) -> list[Result]:
     """Of one version's CUDA builds, those that speak for it. It has the bug if any of them has."""
+    if len(builds) == 1:
+        return builds
     order = [
         Outcome.REPRODUCES,
         Outcome.FLAKY,

@@ -1,5 +1,6 @@
 """The outcome table: what one attempt means. The first row that fits wins."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -36,6 +37,9 @@ class Judgement:
     reason: str
     # Set for a failure of the script, whether or not it is the bug.
     signature: Signature | None = None
+
+
+Judge = Callable[[Observation, Case, Criterion], Judgement]
 
 
 @lru_cache(maxsize=100_000)

@@ -10,7 +10,7 @@ from repromatrix.model.records import Observation, Obstacle, ObstacleKind
 from repromatrix.model.text import count
 from repromatrix.model.verdict import CONCLUSIVE, Outcome, Result
 from repromatrix.verdicts.evidence import timed_out
-from repromatrix.verdicts.judge import Criterion, Judgement, judge
+from repromatrix.verdicts.judge import Criterion, Judge, Judgement
 
 NOT_YET_RUN = "not yet run"
 
@@ -31,9 +31,14 @@ _PRECEDENCE = (
 _Attempt = tuple[Observation, Judgement]
 
 
+# These parse version specifiers, which takes longer than all the rest of a result.
+_unmet = lru_cache(maxsize=100_000)(Case.unmet_requirement)
+_unsatisfied = lru_cache(maxsize=100_000)(unsatisfied)
+
+
 def ruled_out(case: Case, trial: Trial) -> tuple[Outcome, str] | None:
     """What the header alone decides, with no attempt."""
-    if unmet := case.unmet_requirement(trial.cell):
+    if (case.requires_torch or case.requires_python) and (unmet := _unmet(case, trial.cell)):
         return Outcome.UNSUPPORTED, unmet
     if not case.runs_on(trial.cell.device):
         is_for_gpu = case.device == "cuda"
@@ -41,14 +46,34 @@ def ruled_out(case: Case, trial: Trial) -> tuple[Outcome, str] | None:
     return None
 
 
-# A run and its report assess the same records again and again.
-@lru_cache(maxsize=100_000)
 def result_of(
     case: Case,
     criterion: Criterion,
     trial: Trial,
     platform: str,
     records: tuple[Observation | Obstacle, ...],
+    judge: Judge,
+) -> Result:
+    # Most trials have one attempt, and nothing to weigh it against.
+    only = records[0] if len(records) == 1 else None
+    if isinstance(only, Observation) and not (
+        ruled_out(case, trial) or _staleness(only, case, [only])
+    ):
+        judgement = judge(only, case, criterion)
+        if judgement.outcome is not Outcome.ERROR:
+            return _of_one(trial, platform, only, judgement)
+    return _weigh(case, criterion, trial, platform, records, judge)
+
+
+# A run and its report assess the same records again and again.
+@lru_cache(maxsize=100_000)
+def _weigh(
+    case: Case,
+    criterion: Criterion,
+    trial: Trial,
+    platform: str,
+    records: tuple[Observation | Obstacle, ...],
+    judge: Judge,
 ) -> Result:
     if decided := ruled_out(case, trial):
         return Result(trial, platform, *decided)
@@ -122,7 +147,7 @@ def _staleness(observation: Observation, case: Case, siblings: list[Observation]
     if requirements != observation.requirements:
         added = tuple(text for text in requirements if text not in observation.requirements)
         moved_source = any("@" in text for text in {*requirements} ^ {*observation.requirements})
-        if moved_source or unsatisfied(added, observation.setting.packages, trial.cell.python):
+        if moved_source or _unsatisfied(added, observation.setting.packages, trial.cell.python):
             return "its dependencies have changed since it ran"
     if observation.ending.stopped_by:
         if observation.ending.stopped_by == "time" and case.timeout > max(
@@ -140,6 +165,18 @@ def _has_more_room(other: Observation, stopped: Observation) -> bool:
     if stopped.ending.stopped_by == "memory":
         return other.limits.memory > stopped.limits.memory
     return other.limits.base_seconds > stopped.limits.base_seconds
+
+
+def _of_one(trial: Trial, platform: str, attempt: Observation, judgement: Judgement) -> Result:
+    outcome = judgement.outcome
+    return Result(
+        *(trial, platform, outcome, judgement.reason, (attempt,)),
+        reproduced=int(outcome is Outcome.REPRODUCES),
+        passed=int(outcome is Outcome.PASSES),
+        evidence=attempt,
+        signature=judgement.signature,
+        failed_differently=int(outcome is Outcome.FAILS_DIFFERENTLY),
+    )
 
 
 def _combine(trial: Trial, platform: str, attempts: list[_Attempt]) -> Result:

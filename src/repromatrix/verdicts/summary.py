@@ -175,13 +175,14 @@ def _axes(result: Result) -> dict[str, str]:
 def _headline(lead: History, results: Sequence[Result]) -> str:
     """Names each other axis that decides the outcome on one and the same torch."""
     broken = [result for result in results if result.outcome in SHOWS_BUG]
+    versions = {result.torch for result in broken}
     passing = defaultdict(list)
     for result in results:
-        if result.outcome is Outcome.PASSES:
+        if result.outcome is Outcome.PASSES and result.torch in versions:
             passing[result.torch].append(_axes(result))
 
     spared: dict[str, set[str]] = defaultdict(set)
-    for result in broken:
+    for result in (one for one in broken if one.torch in passing):
         axes = _axes(result)
         for other in passing[result.torch]:
             differing = [axis for axis in axes if axes[axis] != other[axis]]
