@@ -5,11 +5,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from repromatrix.cases.load import Corpus, load_corpus
+from repromatrix.environments.location import cache_root
 from repromatrix.model.records import Observation, Obstacle, Record, RunEnd, now
+from repromatrix.model.text import digest
 from repromatrix.model.verdict import Verdict
 from repromatrix.report.news import Baseline, News, baseline_of, news_since
+from repromatrix.runner.judgements import Judgements
 from repromatrix.store.files import Store
 from repromatrix.verdicts.assess import Assessor
+from repromatrix.verdicts.judge import Judge, judge
 
 
 @dataclass(frozen=True)
@@ -19,18 +23,31 @@ class Project:
     selected: Corpus
     store: Store
     reports: Path
+    judgements: Judgements | None = None
 
     @classmethod
     def open(cls, cases: Path, reports: Path, globs: list[str]) -> "Project":
         corpus = load_corpus(cases)
-        return cls(corpus, corpus.select(globs), Store(reports / "results"), reports)
+        selected, store = corpus.select(globs), Store(reports / "results")
+        path = cache_root() / "judgements" / digest(store.folder.absolute())
+        return cls(corpus, selected, store, reports, Judgements(path, store.origins))
+
+    @property
+    def _judge(self) -> Judge:
+        return self.judgements.judge if self.judgements else judge
 
     def assessor(self) -> Assessor:
-        return Assessor(self.corpus.cases, list(self.store.records))
+        return Assessor(self.corpus.cases, list(self.store.records), self._judge)
 
     def verdicts(self, part: Corpus | None = None) -> list[Verdict]:
         assessor = self.assessor()
-        return [assessor.verdict(case) for case in (part or self.selected).cases.values()]
+        verdicts = [assessor.verdict(case) for case in (part or self.selected).cases.values()]
+        self.save_judgements()
+        return verdicts
+
+    def save_judgements(self) -> None:
+        if self.judgements:
+            self.judgements.save(self.corpus.cases.values())
 
     def baseline(self) -> Baseline:
         return self._baseline(self.store.records, self.selected.cases)
@@ -46,7 +63,7 @@ class Project:
             else replace(case, digest=scripts.get(name, ""))
             for name, case in self.corpus.cases.items()
         }
-        assessor = Assessor(cases, records)
+        assessor = Assessor(cases, records, self._judge)
         return baseline_of(assessor.verdict(cases[name]) for name in ids)
 
     def end_run(self) -> None:
