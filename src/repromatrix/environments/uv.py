@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
+from packaging.utils import canonicalize_name, parse_wheel_filename
 from uv import find_uv_bin
 
 from repromatrix.backends.network import with_network
@@ -97,7 +97,7 @@ class Uv:
             {_WANTED: requirements, _RESOLVED: map(as_requirement, preferred)},
         )
         lines = done.collected[f"work/{_RESOLVED}"].splitlines()
-        return tuple(sorted(_as_pin(Requirement(line)) for line in lines if line[:1].isalnum()))
+        return tuple(sorted(_as_pin(line) for line in lines if re.match(r"\w|\./", line)))
 
     def install(self, python: Path, requirements: Iterable[str], options: Sequence[str]) -> None:
         try:
@@ -118,7 +118,11 @@ def as_requirement(pin: tuple[str, str]) -> str:
     return f"{name} {version}" if version.startswith("@") else f"{name}=={version}"
 
 
-def _as_pin(requirement: Requirement) -> tuple[str, str]:
+def _as_pin(line: str) -> tuple[str, str]:
+    # uv writes a wheel of our own as its path alone.
+    if line.startswith("./"):
+        return parse_wheel_filename(Path(line).name)[0], f"@ {line}"
+    requirement = Requirement(line)
     version = f"@ {requirement.url}" if requirement.url else str(requirement.specifier).lstrip("=")
     return canonicalize_name(requirement.name), version
 

@@ -1,5 +1,6 @@
 """What can be freed: cached environments, and the results of old nightlies."""
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,6 +40,7 @@ class Holding:
         """Builds that a run is using stay."""
         with self.budget.locks.hold("install"):
             self.budget.make_room(0)
+        shutil.rmtree(self.budget.storage.ledger / "judgements", ignore_errors=True)
 
 
 def holdings(backends: Backends, mirrors: Mirrors) -> list[Holding]:

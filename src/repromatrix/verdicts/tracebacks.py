@@ -19,6 +19,8 @@ _PLAIN_FRAMES = re.compile(r'\n  File "[^"\n]*", line \d+.*(?:\n(?:   |  File ")
 _WARNING = re.compile(r"\S+:\d+: \w*Warning: ")
 _WARNING_ECHO = re.compile(r"  \S")
 _ECHO_TAIL = re.compile(r", code: .*")
+# A failed guard is followed by the line that it came from.
+_GUARD_ECHO = re.compile(r"  # .*  # \S+:\d+ in \S+")
 _EXCEPTION_LINE = re.compile(r"((?:[\w<>]+\.)*)([A-Za-z_]\w*)(?:: ?(.*))?")
 _NESTED = re.compile(r"(?:backend=.* raised:\n)?([A-Z]\w*(?:Error|Exception)): (.*)", re.DOTALL)
 _END_OF_MESSAGE = re.compile(r"={20,}|-{20,}|During handling of the above|The above exception was")
@@ -54,7 +56,8 @@ def without_source(text: str, script: str = "") -> str:
             echo_below = indent
         elif not is_echo and (echo_below is None or indent <= echo_below):
             echo_below = None
-            kept.append(_ECHO_TAIL.sub("", line) if "# File: " in line else line)
+            echo = _ECHO_TAIL if "# File: " in line else _GUARD_ECHO
+            kept.append(echo.sub("", line))
     return "\n".join(kept)
 
 
