@@ -41,6 +41,11 @@ nox.options.reuse_venv = "yes"
 
 add_sessions(__file__)
 
+IN_DOCKER = [
+    "--case",
+    "comprehension-*,einops-*,native-*,float-arg-*,lru-*,namedtuple-*,channel-*,argmax-*",
+]
+
 
 def install(session: nox.Session, group: str) -> None:
     tools = nox.project.dependency_groups(nox.project.load_toml("pyproject.toml"), group)
@@ -62,6 +67,20 @@ def e2e(session: nox.Session) -> None:
     """Run the slow tests: on real torch releases, of the installed package and of the service."""
     install(session, "test")
     session.run("pytest", "-m", "e2e", "--numprocesses", "2", *session.posargs)
+
+
+@nox.session(venv_backend="none", default=False)
+def example(session: nox.Session) -> None:
+    """Bring reports/example up to date. It reuses what is stored, and needs Docker for the rest."""
+    python_3_12 = ["--python", "3.12", "--torch"]
+    for command in (
+        ["run", "--torch", ">=2.3", "--python", "3.11", "--cuda", "cpu", "--exact"],
+        ["bisect", "comprehension-break-skips-frame", *python_3_12, "2.10,2.13"],
+        ["run", *python_3_12, "2.7.1,2.8.0", "--cuda", "cpu", "--backend", "docker", *IN_DOCKER],
+    ):
+        backend = [] if "--backend" in command else ["--backend", "local"]
+        arguments = [*command, *backend, "--reports", "reports/example", *session.posargs]
+        session.run(sys.executable, "-m", "repromatrix", *arguments, env={"PYTHONPATH": "src"})
 
 
 @nox.session(default=False)

@@ -3,6 +3,7 @@
 #
 # [tool.repromatrix]
 # title = "einops.rearrange makes torch.compile recompile more than plain indexing"
+# issue = "https://github.com/pytorch/pytorch/issues/157601"
 # device = "any"
 # tags = ["dynamo", "einops", "recompiles"]
 # vary = { einops = ["0.8.1", "0.8.2"] }

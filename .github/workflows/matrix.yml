@@ -119,7 +119,7 @@ jobs:
           merge-multiple: true
           path: reports/results
       - id: review
-        name: Find the changes that are not yet confirmed
+        name: Find the changes that are not yet exact and confirmed
         run: uvx "$NOX" -s ci -- review --case "$CASES"
         env:
           GPU_RUNNER: ${{ vars.GPU_RUNNER }}

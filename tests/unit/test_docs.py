@@ -12,7 +12,7 @@ from repromatrix.report.document import status_document
 from support.records import series, verdict_of
 from support.workspace import REPOSITORY
 
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = [*sorted(REPOSITORY.glob("*.md")), *sorted(REPOSITORY.glob("docs/*.md"))]
 
 
 def examples(language):

@@ -208,8 +208,7 @@ class Bench:
                 self.errors[trial] = judgement.reason
         self.attempts += 1
         self.progress.finished(trial, judgement.outcome, judgement.reason, seconds)
-        if observation.host_fault == DISK_FULL:
-            raise HostError("The disk is full. Free some space and run again: results are kept.")
+        _stop_if_disk_is_full(observation.host_fault)
 
     def _store_obstacle(self, job: Job, obstacle: Unavailable) -> None:
         result, detail = job.result, anonymous(str(obstacle))
@@ -219,6 +218,12 @@ class Bench:
             return
         if detail not in (result.reason, result.later_error):
             self.project.store.add(job.obstacle(obstacle.kind, detail))
+        _stop_if_disk_is_full(detail)
+
+
+def _stop_if_disk_is_full(fault: str) -> None:
+    if DISK_FULL in fault or "No space left on device" in fault:
+        raise HostError("The disk is full. Free some space and run again: results are kept.")
 
 
 def _prepare(source: Source) -> None:

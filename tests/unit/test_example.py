@@ -1,0 +1,46 @@
+"""reports/example, and the cases that it was measured on."""
+
+import json
+
+import pytest
+
+from repromatrix.report.document import status_document
+from repromatrix.runner.project import Project
+from support.workspace import REPOSITORY
+
+EXAMPLE = REPOSITORY / "reports/example"
+
+
+@pytest.fixture(scope="module")
+def project():
+    return Project.open(REPOSITORY / "cases", EXAMPLE, [])
+
+
+def test_the_stored_results_give_the_published_verdicts(project):
+    def verdicts(document):
+        return {
+            case["id"]: (
+                case["summary"],
+                case["histories"],
+                [(r["cell"], r["with"], r["outcome"], r["attempts"]) for r in case["results"]],
+            )
+            for case in document["cases"]
+        }
+
+    published = verdicts(json.loads((EXAMPLE / "status.json").read_text()))
+    now = verdicts(status_document(project.verdicts(), []))
+    assert (project.store.damage, len(published) >= 30) == ([], True)
+    assert {name: now.get(name) for name in published} == published, "run `nox -s example`"
+
+
+def test_it_stays_small():
+    assert sum(path.stat().st_size for path in EXAMPLE.rglob("*") if path.is_file()) < 8_000_000
+
+
+def test_every_case_loads_links_its_report_and_has_a_specific_symptom(project):
+    assert project.corpus.problems == {}
+    for case in project.corpus.cases.values():
+        assert case.issue, case.id
+        assert case.symptoms or case.workaround_for, case.id
+        for one in case.symptoms:
+            assert one.message or one.pattern or one.output or one.signal or one.hang, case.id
