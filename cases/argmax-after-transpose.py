@@ -4,6 +4,7 @@
 # [tool.repromatrix]
 # title = "argmax of a transposed, mutated tensor gives the wrong index"
 # issue = "https://github.com/pytorch/pytorch/issues/163929"
+# reported = "2.10.0a0"
 # device = "cpu"
 # tags = ["inductor", "wrong-result"]
 # symptom = { exception = "AssertionError", message = "argmax ignored the transpose" }

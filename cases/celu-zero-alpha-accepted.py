@@ -4,6 +4,7 @@
 # [tool.repromatrix]
 # title = "Compiled celu_ accepts alpha=0, which eager rejects"
 # issue = "https://github.com/pytorch/pytorch/issues/178480"
+# reported = "2.10.0"
 # device = "cpu"
 # tags = ["inductor", "missing-error"]
 # symptom = { exception = "AssertionError", message = "compiled code took a zero alpha" }

@@ -4,6 +4,7 @@
 # [tool.repromatrix]
 # title = "Each new float argument recompiles, even with dynamic=True"
 # issue = "https://github.com/pytorch/pytorch/issues/149406"
+# reported = "2.5.1"
 # device = "cpu"
 # tags = ["dynamo", "recompiles"]
 # symptom = { exception = "RecompileError", pattern = 'rate\W* == 0\.25' }

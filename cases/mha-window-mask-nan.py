@@ -4,6 +4,7 @@
 # [tool.repromatrix]
 # title = "MultiheadAttention gives NaN with a sliding-window mask and need_weights=False"
 # issue = "https://github.com/pytorch/pytorch/issues/127055"
+# reported = "2.3.0"
 # device = "cpu"
 # tags = ["eager", "wrong-result"]
 # symptom = { exception = "AssertionError", message = "the fused path gave NaN" }

@@ -1,4 +1,5 @@
 # /// script
+# requires-python = ">=3.11"
 # dependencies = ["torch"]
 #
 # [tool.repromatrix]

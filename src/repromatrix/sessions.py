@@ -63,4 +63,6 @@ def _cell_ids(matrix: Path) -> list[str]:
 def _call(session: nox.Session, *arguments: str) -> None:
     command = (sys.executable, "-P", "-m", "repromatrix", *arguments, *session.posargs)
     # In a checkout, the package is found through the noxfile's own sys.path.
-    session.run(*command, env={"PYTHONPATH": str(PACKAGE.parent)}, log=False, stderr=None)
+    env = {"PYTHONPATH": str(PACKAGE.parent)}
+    # After Ctrl-C, nox would allow only half a second for ending attempts and containers.
+    session.run(*command, env=env, log=False, stderr=None, interrupt_timeout=60)

@@ -195,3 +195,14 @@ def test_a_python_is_found_in_pyenv_past_a_broken_shim(project, index, tmp_path)
     output = project.run("--torch", "2.99", "--python", "3.98", PATH=path, status=1)
     # It was found and used, and the probe then saw through it.
     assert output.results("bug")[0]["reason"].endswith("not the cell's 3.98")
+
+
+def test_the_next_release_is_installed_while_this_one_runs(project, index):
+    body = f"""
+import glob, time, torch
+while len(glob.glob({str(project.cache)!r} + "/builds/*/base.ready")) < 2:
+    time.sleep(0.05)
+"""
+    project.case("waits", body, "timeout = 30")
+    output = project.run("--torch", "2.10,2.11", "--jobs", "2")
+    assert output.outcomes("waits") == ["passes", "passes"]

@@ -81,6 +81,20 @@ def test_the_stage_is_a_note_that_changes_no_outcome(folder):
     )
 
 
+def test_a_failure_that_needs_no_compile_is_blamed_on_no_stage(folder):
+    folder.write("bug.py", "import torch\ntorch.compile(abs)(1)\nassert False, 'the bug'")
+    (result,) = folder.cli("try", "bug.py", *BUG, *ONE, "--stage").results("bug")
+    assert result["stage"].startswith("no stage: it fails with those calls")
+
+
+def test_a_given_hash_seed_holds_and_a_given_secret_is_not_stored(folder):
+    check = "assert sys.flags.hash_randomization, 'the bug'"
+    folder.write("bug.py", f"import os, sys\nprint(os.environ['MY_KEY'])\n{check}")
+    variables = ["--env", "PYTHONHASHSEED=0", "--env", "MY_KEY=open-sesame"]
+    assert folder.cli("try", "bug.py", *BUG, *ONE, *variables).outcomes("bug") == ["reproduces"]
+    assert not any("open-sesame" in path.read_text() for path in folder.cache.rglob("*.jsonl"))
+
+
 def test_own_code_is_keyed_on_its_content_or_commit(folder, index):
     def outcomes():
         vary = f"einx=1.0,.,git+{folder.folder.as_uri()}@main"
@@ -92,7 +106,7 @@ def test_own_code_is_keyed_on_its_content_or_commit(folder, index):
     for command in (["init", "-b", "main"], ["add", "--all"], ["commit", "-m", "All"]):
         git(folder.folder, *command)
     folder.write("bug.py", "import einx\nassert einx.__version__ == 'mended', 'the bug'")
-    broken = dict.fromkeys(["1.0", ".", "git@main"], ("reproduces", 1))
+    broken = dict.fromkeys(["1.0", ".", "my project@main"], ("reproduces", 1))
     assert outcomes() == broken
     folder.write("einx.py", "__version__ = 'mended'")
     assert outcomes() == broken | {".": ("passes", 1)}
@@ -116,6 +130,8 @@ def test_another_copy_than_the_one_named_is_an_error(folder):
         (50_000_000, "", "over the limit of 1 MB"),
         ("import torch", "--with torch==2.8", "--with: torch is an axis"),
         ("import torch", "--with ./nowhere", "has no pyproject.toml"),
+        ("import torch", "2.10 2.11", "'2.10' is one word too many"),
+        ("import torch", "--with lost-1-py3-none-any.whl", "cannot be read as a wheel"),
         ("import torch", "--vary einx", "lacks a version"),
         ("import torch", "--env UNSET", "it is not set"),
         ("import torch", "--exception 'Key Error'", "is not a class name"),

@@ -5,7 +5,8 @@ The outcomes are model-labelled, from the scripts and their logs. The stored att
     repromatrix run --cases tests/fixtures/format-1/cases --reports tests/fixtures/format-1 \
         --torch 2.3.1,2.8.0,2.16.0 --python 3.11 --cuda cpu --backend docker --record-only
 
-They are also the fixture of results format 1, with the other kinds of record in made-up/.
+They are also the fixture of results format 1, with the other kinds of record in made-up/ and
+stage-attempts/.
 Add files to them, and never rewrite one.
 """
 

@@ -66,6 +66,8 @@ LAYOUTS = {
     "traceback quoted": f"{fence(CODE)}\n{textwrap.indent(ERROR, '> ', lambda _: True)}",
     "traceback flattened": f"{fence(CODE)}{' '.join(ERROR.split())} Versions nightly",
     "bare script under a title": f"Folding fails\n{CODE}\n{ERROR}",
+    "an error in a comment too": fence(f"{CODE}\n# Before, TypeError: no views of views") + LOG,
+    "bare, with a comment": f"{SETUP}# Fix the shape\n{CALL}\n{ERROR}",
     "browser": f"{MENU}{CODE}\n{CODE}\n{ERROR}\nAdvert\n{CODE}\n# Workaround\n{MENDED}\n{MENU}",
 }
 
@@ -142,6 +144,7 @@ def test_usual_imports_are_added_and_a_test_method_gets_its_class():
         (fence(f"import my_models\n{CODE}"), "it imports my_models"),
         (fence(f"{CODE} + torch.load('weights.pt')"), "loads a data file"),
         (fence(f"{SETUP}while True:\n    {CALL}"), "loops for ever"),
+        (f"{CODE}\nlast = folded[0]]\nassert last.any()\n{ERROR}", "its end is unclear"),
         (fence(SETUP), "nothing calls `fold`"),
         (
             fence("def test_a(self, device):\n    self.common(torch.abs)"),
@@ -159,6 +162,10 @@ def test_what_needs_a_person_is_listed(text, need):
         ("Segmentation fault (core dumped)", Symptom(signal="SIGSEGV")),
         ("E   ValueError: no layout at 0x7f3a21 for buf12", Symptom("ValueError", "no layout at")),
         ("KeyError: 14", Symptom()),
+        (
+            "KeyError: 'the first of two'\n\ntorch._dynamo.exc.ArgsMismatch: too few arguments",
+            Symptom("ArgsMismatch", "too few arguments"),
+        ),
         ("InternalTorchDynamoError: list has no shape", Symptom(message="list has no shape")),
         (
             "BackendCompilerFailed: backend='inductor' raised:\nTypeError: cannot lower a dict",
@@ -176,8 +183,11 @@ def test_a_symptom_keeps_only_what_repeats(text, symptom):
     [
         ("When I compile my model, it fails. Any ideas (anyone)?", "there is no Python code"),
         (LOG, "there is no Python code"),
+        (CODE + "\nf(a," * 20_000, "over 20000 lines"),
+        (fence(f"{CODE}\nif x: f({'x + ' * 900}x)"), "nested too deeply"),
         (fence(f"{SETUP}x = = 1\n{CALL}") + fence("x = f()"), "line 5 of its code is not valid"),
     ],
+    ids=lambda text: text[:20],
 )
 def test_a_report_with_no_usable_code_is_refused(text, message):
     with pytest.raises(InputError, match=message):

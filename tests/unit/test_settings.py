@@ -41,3 +41,10 @@ def test_sizes(text, size):
 def test_a_size_needs_a_unit_and_an_amount(text):
     with pytest.raises(InputError, match="Write it like 20GB"):
         parse_size(text, "--max-disk")
+
+
+def test_a_named_index_gets_the_login_that_uv_would_give_it(monkeypatch):
+    monkeypatch.setenv("UV_DEFAULT_INDEX", "our-mirror=https://mirror.test/simple")
+    monkeypatch.setenv("UV_INDEX_OUR_MIRROR_USERNAME", "me")
+    monkeypatch.setenv("UV_INDEX_OUR_MIRROR_PASSWORD", "a/b")
+    assert read_mirrors().pypi == "https://me:a%2Fb@mirror.test/simple"

@@ -246,3 +246,9 @@ def test_a_workaround_inherits_the_symptom_and_counts_only_where_the_bug_shows()
     assert verdict_of(records, fix, [CASE]).summary == (
         "Workaround: works on 2.8.0; does not help on 2.9.1, where bug reproduces; still needed."
     )
+
+
+def test_a_package_that_only_one_side_was_given_casts_doubt_on_the_change():
+    helped = {"requirements": ("helper",), "packages": (("helper", "1.0"),)}
+    verdict = verdict_of(series("2.7.1:RRR", **helped) + series("2.8.0:PPP"))
+    assert "helper (1.0 to absent) changed too, so torch may not be the cause" in verdict.summary

@@ -78,12 +78,10 @@ def needs_cuda(tree: ast.Module) -> bool:
     """It names CUDA, and has no CPU to fall back on."""
     nodes = list(ast.walk(tree))
     texts = {n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)}
-    called = {ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)}
-    if "cpu" in texts and any(name.endswith("is_available") for name in called):
+    called = {getattr(node.func, "attr", "") for node in nodes if isinstance(node, ast.Call)}
+    if "cpu" in texts and "is_available" in called:
         return False
-    return any(re.fullmatch(r"cuda(:\d*)?", text) for text in texts) or any(
-        name.endswith(".cuda") for name in called
-    )
+    return "cuda" in called or any(re.fullmatch(r"cuda(:\d*)?", text) for text in texts)
 
 
 def with_test_runner(source: str, tree: ast.Module, never_called: str) -> str:

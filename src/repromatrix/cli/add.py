@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from repromatrix.cases.overrides import Overrides
 from repromatrix.cli import options as o
 from repromatrix.cli.console import say, show
 from repromatrix.cli.exits import ExitStatus
@@ -24,13 +25,19 @@ def add(
     ],
     cases: o.Cases = o.CASES,
     issue: Annotated[str, Option(metavar="URL", help="The report that a file came from.")] = "",
+    exception: o.ExceptionName = None,
+    message: o.Message = None,
+    output: o.Output = None,
+    reported: o.Reported = None,
+    requirements: Annotated[list[str] | None, Option("--with", metavar="REQUIREMENT")] = None,
 ) -> None:
     """Draft cases from bug reports. Runs nothing that it reads, and overwrites nothing."""
+    given = Overrides(exception, message, output, reported, tuple(requirements or ()))
     github, has_failed, written = GitHub(), False, []
     for source in sources:
         try:
             report = read_report(source, github)
-            draft = draft_case(replace(report, link=issue or report.link))
+            draft = draft_case(replace(report, link=issue or report.link), given)
             if twin := twin_of(draft.case, cases):
                 show(f"Kept  {twin}, which {report.name} has given already")
                 continue

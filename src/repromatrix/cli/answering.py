@@ -8,13 +8,24 @@ from pathlib import Path
 
 from repromatrix.cases.overrides import Overrides
 from repromatrix.cli.console import grouped, say, show
+from repromatrix.model.errors import InputError
 from repromatrix.model.verdict import MEASURED, Outcome, Result, Status, Verdict
 from repromatrix.report import answer
 from repromatrix.report.document import Document, as_json, status_document
 from repromatrix.report.vocabulary import file_stem, stage_lines
 from repromatrix.runner.execution import Execution
+from repromatrix.verdicts.summary import SYMPTOM_ADVICE
 
 _ONE_OFF = ("--json", "--rerun", "--refresh", "--stage")
+
+
+def check_arguments(arguments: Sequence[str]) -> None:
+    """A version or a second script must not quietly become the script's argument."""
+    if arguments and sys.argv[-len(arguments) - 1] != "--":
+        raise InputError(
+            f"'{arguments[0]}' is one word too many. Name versions with --torch, and put the "
+            "script's own arguments after --."
+        )
 
 
 def tell_notes(execution: Execution) -> None:
@@ -40,7 +51,9 @@ def conclude(
     if document is None:
         for line in answer.result_lines(results):
             show(line)
-        show(f"\n{verdict.summary}")
+        # The next command says the same more briefly.
+        story, advice, _ = verdict.summary.partition(f"; {SYMPTOM_ADVICE}")
+        show(f"\n{story}{advice and '.'}")
     else:
         print(as_json(status_document([verdict], project.store.damage) | document), end="")
     flags = " and ".join(f"--{key}" for key in overrides.symptom)

@@ -11,7 +11,7 @@ from repromatrix.cases.overrides import Overrides, overridden
 from repromatrix.cli import answering, choices, shared
 from repromatrix.cli import options as o
 from repromatrix.cli.console import live_progress
-from repromatrix.intake.github import GitHub
+from repromatrix.intake.commits import compare_nightlies
 from repromatrix.matrix.axes import parse_flags
 from repromatrix.model.cell import Channel
 from repromatrix.model.errors import InputError
@@ -62,6 +62,7 @@ def bisect(
     """Find the exact release or nightly that fixed or broke something, with few installs."""
     lists = (tuple(one or ()) for one in (requirements, vary, env, arguments))
     overrides = Overrides(exception, message, output, reported, *lists)
+    answering.check_arguments(overrides.arguments)
     options = Options(
         BackendSettings.read(backend, base_image, install_network),
         choices.allowance(max_memory, timeout, cold),
@@ -135,7 +136,7 @@ def _link(change: Change) -> str | None:
     sides = (change.before, change.after)
     if all(side.trial.cell.channel is Channel.NIGHTLY for side in sides):
         commits = [side.attempts[-1].sighting.commit for side in sides]
-        if all(commits) and (link := GitHub().compare_nightlies(*commits)):
+        if link := compare_nightlies(*commits):
             return link
     return compare_link(change.before.torch, change.after.torch)
 

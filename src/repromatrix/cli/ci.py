@@ -14,6 +14,7 @@ from repromatrix.cli import options as o
 from repromatrix.cli.console import LineProgress, grouped, say, show
 from repromatrix.cli.exits import ExitStatus
 from repromatrix.cli.run import run
+from repromatrix.environments.git import changed_files
 from repromatrix.model.errors import InputError
 from repromatrix.model.text import count
 from repromatrix.report import markdown
@@ -22,7 +23,6 @@ from repromatrix.report.site import write_report
 from repromatrix.report.terminal import verdict_table
 from repromatrix.runner.run import Options, Run
 from repromatrix.service import branch, fanout, github
-from repromatrix.service.git import changed_files
 from repromatrix.service.publish import end_night
 
 ci = Typer(help="The steps of the GitHub workflows.", no_args_is_help=True)

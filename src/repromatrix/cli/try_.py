@@ -59,6 +59,7 @@ def try_(
     """Run one script on a few torch releases, from any folder, and say which have its bug."""
     lists = (tuple(one or ()) for one in (requirements, vary, env, arguments))
     overrides = Overrides(exception, message, output, reported, *lists)
+    answering.check_arguments(overrides.arguments)
     options = Options(
         BackendSettings.read(backend, base_image, install_network),
         choices.allowance(max_memory, timeout, cold),
@@ -94,7 +95,7 @@ def try_(
 
     (verdict,) = project.verdicts()
     results = [r for r in verdict.results if r.attempts or r.trial.cell in run.plan.sources]
-    following = _next_command(script, verdict, results)
+    following = _next_command(script, overrides, verdict, results)
     report = shared.publish(project)
     has_measured = answering.conclude(
         execution,
@@ -129,17 +130,30 @@ def _downloads(run: Run, case: Case) -> str | None:
     return f"It will download {', '.join(parts)}." if parts else None
 
 
-def _next_command(script: Path, verdict: Verdict, results: list[Result]) -> str | None:
+def _next_command(
+    script: Path, overrides: Overrides, verdict: Verdict, results: list[Result]
+) -> str | None:
     if command := answering.command_for_symptom("try", verdict, results):
         return command
     if not any(result.outcome in CONCLUSIVE for result in results):
         return None
     changes = [change for history in verdict.histories for change in history.changes]
     if changes and all(change.exact for change in changes):
-        return f"Next: repromatrix add {shlex.quote(str(script))}"
+        return _add_command(script, verdict.case, overrides)
     sides = sorted(
         (side.trial.cell for one in changes if not one.exact for side in (one.before, one.after)),
         key=lambda cell: cell.order,
     )
     ends = ["--torch", f"{sides[0].torch},{sides[-1].torch}"] if sides else []
     return answering.command_again("bisect", ends, drop=["--torch", "--interpreter", "--image"])
+
+
+def _add_command(script: Path, case: Case, overrides: Overrides) -> str | None:
+    """Only if a header can hold what the options said, and the script has none yet."""
+    is_unlike_a_case = overrides.vary or overrides.variables or overrides.arguments
+    if is_unlike_a_case or _has_own_code(case) or "[tool.repromatrix]" in case.source:
+        return None
+    options = [*overrides.symptom.items(), *(("with", one) for one in overrides.requirements)]
+    options += [("reported", overrides.reported)] if overrides.reported else []
+    words = (f"--{key}={value}" for key, value in options)
+    return "Next: " + shlex.join(["repromatrix", "add", str(script), *words])

@@ -1,18 +1,15 @@
 """Pins a git branch to its commit, so that a push reruns and nothing else does."""
 
-import os
 import re
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from repromatrix.environments.git import GitError, git
 from repromatrix.model.errors import InputError
-from repromatrix.model.text import first_line, hide_credentials
-
-_SECONDS = 60
+from repromatrix.model.text import hide_credentials
 
 
 def pin_commit(url: str) -> str:
@@ -24,7 +21,7 @@ def pin_commit(url: str) -> str:
         )
     path, _, reference = parts.path.partition("@")
     remote = f"{parts.scheme}://{parts.netloc}{path}"
-    if not re.fullmatch(r"[0-9a-f]{7,40}", reference):
+    if not re.fullmatch(r"[0-9a-f]{40}", reference):
         reference = _commit_of(remote, reference or "HEAD")
     return f"git+{remote}@{reference}" + (parts.fragment and f"#{parts.fragment}")
 
@@ -42,19 +39,9 @@ def checked_out(pinned: str) -> Iterator[Path]:
 
 def _git(remote: str, *arguments: str) -> str:
     try:
-        done = subprocess.run(
-            ["git", *arguments],
-            env={**os.environ, "GIT_TERMINAL_PROMPT": "0"},
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=_SECONDS,
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        raise InputError(f"{remote}: git is missing, or got no answer. Check both.") from None
-    if done.returncode:
-        raise InputError(f"{remote}: {first_line(done.stderr).rstrip('.')}. Check the address.")
-    return done.stdout
+        return git(Path.cwd(), *arguments)
+    except GitError as error:
+        raise InputError(f"{remote}: {str(error).rstrip('.')}. Check the address.") from None
 
 
 def _commit_of(remote: str, reference: str) -> str:
@@ -65,4 +52,6 @@ def _commit_of(remote: str, reference: str) -> str:
     for name in (reference, f"refs/heads/{reference}", f"{tag}^{{}}", tag):
         if name in commits:
             return commits[name]
+    if re.fullmatch(r"[0-9a-f]{7,}", reference):
+        return reference
     raise InputError(f"{remote}: has no branch or tag '{reference}'. Name one that it has.")

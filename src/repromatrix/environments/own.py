@@ -1,6 +1,7 @@
-"""A maintainer's own code: a folder is built into a wheel, which is named for its content."""
+"""A maintainer's own code: a folder is built into a wheel, and a wheel is named for its content."""
 
 import re
+import secrets
 import shutil
 import tempfile
 import zipfile
@@ -36,15 +37,21 @@ def build_folder(folder: Path, run_uv: Callable[..., str]) -> OwnCode:
             run_uv("build", folder.resolve(), "--out-dir", output, "--no-build-logs")
         except Unavailable as error:
             raise InputError(f"{folder}: {error}. Make `uv build` work there.") from None
-        wheel = next(Path(output).glob("*.whl"))
+        return keep_wheel(next(Path(output).glob("*.whl")))
+
+
+def keep_wheel(wheel: Path) -> OwnCode:
+    try:
+        name = parse_wheel_filename(wheel.name)[0]
         with zipfile.ZipFile(wheel) as archive:
             paths = sorted(archive.namelist())
             content = digest(*(digest(path, archive.read(path)) for path in paths))
-        kept = cache_root() / "own" / content / wheel.name
-        if not kept.exists():
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            Path(shutil.copy(wheel, kept.with_suffix(f".{Path(output).name}"))).replace(kept)
-    name = parse_wheel_filename(wheel.name)[0]
+    except (OSError, ValueError, zipfile.BadZipFile):
+        raise InputError(f"{wheel}: cannot be read as a wheel. Build it again.") from None
+    kept = cache_root() / "own" / content / wheel.name
+    if not kept.exists():
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        Path(shutil.copy(wheel, kept.with_suffix(f".{secrets.token_hex(4)}"))).replace(kept)
     modules = {path.partition("/")[0].removesuffix(".py") for path in paths}
     return OwnCode(
         name,

@@ -25,7 +25,7 @@ _WANTED, _RESOLVED = "requirements.txt", "resolved.txt"
 _OVERRIDING = re.compile(
     r"PYTHON.*|VIRTUAL_ENV|CONDA_PREFIX|UV_(PYTHON|SYSTEM_PYTHON|(NO_)?MANAGED_PYTHON|NO_CACHE"
     r"|TORCH_BACKEND|CONSTRAINT|OVERRIDE|EXCLUDE|RESOLUTION|PRERELEASE|REQUIRE_HASHES|INDEX_URL"
-    r"|VENV_.*|WORKING_DIR|PROJECT.*)"
+    r"|VENV_.*|WORKING_DIR|PROJECT.*|PYTHON_PREFERENCE|BUILD_CONSTRAINT|NO_BUILD_ISOLATION)"
 )
 # The user's settings that hold in a container too.
 _NETWORK = re.compile(
@@ -36,6 +36,8 @@ _NETWORK = re.compile(
 _INDEX_TROUBLE = re.compile(
     r"could not be queried|40[13] (Unauthorized|Forbidden)|network was disabled|Failed to fetch"
 )
+# Not that of a package's build requirements, which reads "when resolving:".
+_NO_SOLUTION = "No solution found when resolving dependencies"
 _NO_ROUTE = re.compile(r"dns error|tcp connect error|Network is unreachable")
 
 
@@ -79,7 +81,7 @@ class Uv:
         cause = done.fault or _condense(done.output) or "it was stopped"
         if "No space left on device" in done.output:
             raise HostError("The disk filled up during an install. Free some, or lower --max-disk.")
-        if "No solution found" in done.output and not _INDEX_TROUBLE.search(done.output):
+        if _NO_SOLUTION in done.output and not _INDEX_TROUBLE.search(done.output):
             raise Conflict(cause.partition("dependencies: ")[2] or cause)
         if self.backend.is_confined and _NO_ROUTE.search(done.output):
             cause += "; if containers cannot reach it, try --install-network host"
@@ -92,6 +94,8 @@ class Uv:
             [
                 *("pip", "compile", _WANTED, "--output-file", _RESOLVED, "--quiet"),
                 *("--python", str(python), "--no-header", "--no-annotate", *options),
+                # Whatever the user's uv.toml says. Its mirrors and certificates do apply.
+                *("--resolution", "highest", "--no-generate-hashes"),
             ],
             # uv keeps the versions that it finds in its output file, where it can.
             {_WANTED: requirements, _RESOLVED: map(as_requirement, preferred)},
@@ -104,7 +108,7 @@ class Uv:
             self._run(
                 [
                     *("pip", "install", "--requirements", _WANTED, "--quiet"),
-                    *("--python", str(python), "--no-deps", *options),
+                    *("--python", str(python), "--no-deps", "--no-require-hashes", *options),
                 ],
                 {_WANTED: requirements},
             )

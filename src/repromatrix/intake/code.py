@@ -12,13 +12,14 @@ _FIRST_PROMPT = re.compile(r"(?m)^[ \t]*(?:>>>|In ?\[\d*\]:) ")
 _MAGIC = re.compile(r"(?m)^(?:[!%]{1,2}[a-z]|\$ |pip install ).*$")
 _STARTS_STATEMENT = re.compile(
     r"""(?:import|from|def|async|class|with|for|while|if|assert|del|raise)[ (]"""
-    r"""|try:|@\w|[rf]?['"]{3}"""
+    r"""|try:|@\w|[rf]?['"]|[(\[]"""
     r"|[\w.]+[(\[]|[\w.,()* ]{1,200}(?::[^=]{1,99})?[-+*/|&@]?=[^=]"
 )
 _CONTINUES = re.compile(r"[\s)\]}#]|$|(?:else|elif|except|finally)\b")
-_UNFINISHED = re.compile(r"never closed|unterminated triple|unexpected EOF")
-_SPLITS = re.compile(r"(?i)#+\s*(?:work-?around|fix)\b")
-_MAX_PARTS_OF_STATEMENT = 200
+_CODE_LIKE = re.compile(r"assert |[\w.]+ ?[=\[]|(?!tensor\(|torch\.Size\()[\w.]+\(")
+_SPLITS = re.compile(r"(?im)^#+\s*(?:work-?around\b|fix:)")
+# Parts begin at the margin, as a decorator and its function do.
+_MAX_PARTS_OF_STATEMENT = 8
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def syntax_error(code: str) -> SyntaxError | None:
 def cleaned(text: str) -> str:
     """As it was before a console, a notebook or a web page had it."""
     text = text.replace("\xa0", " ").replace("\u200b", "")
-    if _FIRST_PROMPT.search(text):
+    if _FIRST_PROMPT.search(text) and syntax_error(textwrap.dedent(text)):
         prompts = map(_PROMPT.match, text.split("\n"))
         text = "\n".join(found.string[found.end() :] for found in prompts if found)
     text = textwrap.dedent(text)
@@ -95,6 +96,19 @@ def _end_of_statement(lines: list[str], start: int) -> int | None:
         error = syntax_error("\n".join(lines[start:stop]))
         if not error:
             return stop
-        if end == len(lines) or not (_UNFINISHED.search(error.msg) or lines[last].startswith("@")):
+        if "unterminated triple" in error.msg:
+            closing = (n for n in range(end, len(lines)) if re.search("\"{3}|'{3}", lines[n]))
+            end = next(closing, len(lines))
+        elif "never closed" not in error.msg and not lines[last].startswith("@"):
+            return None
+        if end == len(lines):
             return None
     return None
+
+
+def may_go_on(lines: list[str], run: Run) -> bool:
+    """Whether what follows looks like more of its code, after a line that is not Python."""
+    nearby = [line for line in lines[run.stop : run.stop + 6] if line.strip() and line[0] != "#"]
+    if _SPLITS.search("\n".join(lines[run.stop : run.stop + 3])):
+        return False
+    return any(_CODE_LIKE.match(line) for line in nearby[:2])

@@ -1,8 +1,9 @@
 """Puts a case together from a report."""
 
+import ast
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 
 from packaging.version import InvalidVersion, Version
@@ -11,12 +12,15 @@ from repromatrix.cases.block import find_block
 from repromatrix.cases.guess import imported_packages, needs_cuda, parse_code
 from repromatrix.cases.header import parse_header
 from repromatrix.cases.load import parse_case
-from repromatrix.intake.needs import needs_of
+from repromatrix.cases.overrides import Overrides
+from repromatrix.cases.schema import Header, checked_requirement
+from repromatrix.intake.needs import gaps_in, needs_of
 from repromatrix.intake.pieces import Piece, pieces_of
 from repromatrix.intake.repro import Repro, choose_repro
 from repromatrix.intake.sources import Report
 from repromatrix.intake.symptom import symptom_in
 from repromatrix.model.case import Case, Symptom, package_name
+from repromatrix.model.errors import InputError
 from repromatrix.model.text import count, first_line
 from repromatrix.verdicts.wording import listing
 
@@ -31,6 +35,8 @@ _REPORTED = [
         r"(?<![\w-])(?:py)?torch(?:\.__version__| version| nightly)?[ :=`'\"(-]{1,6}",
     )
 ]
+_MAX_LINES = 20_000
+_NOTHING_GIVEN = Overrides()
 _MAX_STEM_WORDS = 7
 _FILLER = {"a", "an", "the", "bug", "is", "when", "with", "in", "on", "of", "to", "for", "and"}
 
@@ -44,58 +50,76 @@ class Draft:
     notes: list[str]
 
 
-def draft_case(report: Report) -> Draft:
+def draft_case(report: Report, given: Overrides = _NOTHING_GIVEN) -> Draft:
+    """What is `given` wins over what the report says."""
+    if report.text.count("\n") > _MAX_LINES:
+        raise InputError(f"{report.name}: over {_MAX_LINES} lines. Save the repro alone as a file.")
+    try:
+        return _draft(report, given)
+    except RecursionError:
+        raise InputError(f"{report.name}: its code is nested too deeply. Simplify it.") from None
+
+
+def _draft(report: Report, given: Overrides) -> Draft:
     pieces = [piece for post in report.posts for piece in pieces_of(post)]
     repro, name = choose_repro(pieces, report.name), report.name
-    text = "\n".join(post.text for post in report.posts)
     block, tree = find_block(repro.code, name), parse_code(repro.code, name)
-    header = parse_header(block.toml, name)
-    known, unknown = imported_packages(tree)
-    declared = set(map(package_name, header.dependencies))
-
-    source = repro.code.rstrip() + "\n"
+    own = parse_header(block.toml, name)
     if "tool.repromatrix" not in block.toml:
-        added = sorted({"torch", *known.values()} - declared, key=lambda one: (one != "torch", one))
-        is_pinned = any(re.match(r"torch==", one) for one in header.dependencies)
-        top = {
-            "requires-python": header.requires_python,
-            "dependencies": [*header.dependencies, *added],
-        }
-        settings = {
-            "title": first_line(" ".join(report.title.split())),
-            "issue": report.link,
-            "reported": "" if is_pinned else _reported_version(text),
-            "device": "cuda" if needs_cuda(tree) else "any" if "cuda" in source else "cpu",
-            "symptom": {
-                k: v for k, v in asdict(_symptom(pieces, repro, report.title)).items() if v
-            },
-        }
-        lines = ["/// script", *_toml(top), "", "[tool.repromatrix]", *_toml(settings), "///"]
-        source = (
-            "".join(f"# {line}".rstrip() + "\n" for line in lines) + block.body.strip("\n") + "\n"
-        )
-    case = parse_case(source, _stem(report), name)
+        symptom = given.symptom or asdict(_symptom(pieces, repro, report.title))
+        source = _header(report, given, own, tree, symptom) + block.body.strip("\n")
+    elif given == _NOTHING_GIVEN:
+        source = repro.code.rstrip()
+    else:
+        raise InputError(f"{name}: it has a header of its own. Put those options in it.")
+    case = parse_case(source + "\n", _stem(report), name)
+    needs = [*gaps_in(case, repro, tree), *needs_of(case, block.body, tree, report.text)]
+    return Draft(case, needs, list(_notes(repro, own, tree)))
 
-    unknown = [one for one in unknown if one.lower().replace("_", "-") not in declared]
-    needs = [
-        *[f"it never defines or imports {listing(repro.undefined[:10])}: add that"]
-        * bool(repro.undefined),
-        *[f"it imports {listing(unknown)}: add the package to `dependencies`"] * bool(unknown),
-        *needs_of(case, block.body, tree, text),
-    ]
-    foreign = sorted(declared - {"torch", "numpy", *known.values()})
-    notes = [
-        *[f"it lacked imports, so these were added: {'; '.join(repro.added_imports)}"]
-        * bool(repro.added_imports),
-        *[f"the report has {count(repro.rivals, 'other script')}, left out"] * bool(repro.rivals),
-        *[f"its own header installs {listing(foreign)}: check that you trust it"] * bool(foreign),
-    ]
-    return Draft(case, needs, notes)
+
+def _header(
+    report: Report, given: Overrides, own: Header, tree: ast.Module, symptom: Mapping[str, object]
+) -> str:
+    try:
+        dependencies = [*own.dependencies, *map(checked_requirement, given.requirements)]
+    except ValueError as problem:
+        raise InputError(f"--with: {problem}.") from None
+    declared = set(map(package_name, dependencies))
+    imported = ["torch", *sorted(imported_packages(tree)[0].values())]
+    is_pinned = any(text.startswith("torch==") for text in dependencies)
+    top = {
+        "requires-python": own.requires_python,
+        "dependencies": dependencies + [name for name in imported if name not in declared],
+    }
+    settings = {
+        "title": first_line(" ".join(report.title.split())),
+        "issue": report.link,
+        "reported": given.reported or ("" if is_pinned else _reported_version(report.text)),
+        "device": "cuda" if needs_cuda(tree) else "any" if "cuda" in ast.dump(tree) else "cpu",
+        "symptom": {key: value for key, value in symptom.items() if value},
+    }
+    lines = ["/// script", *_toml(top), "", "[tool.repromatrix]", *_toml(settings), "///"]
+    return "".join(f"# {line}".rstrip() + "\n" for line in lines)
+
+
+def _notes(repro: Repro, own: Header, tree: ast.Module) -> Iterator[str]:
+    if repro.added_imports:
+        yield f"it lacked imports, so these were added: {'; '.join(repro.added_imports)}"
+    if repro.rivals:
+        yield f"the report has {count(repro.rivals, 'other block')} of code, left out"
+    usual = {"torch", "numpy", *imported_packages(tree)[0].values()}
+    # A URL can put anything behind a usual name.
+    if foreign := [
+        text for text in own.dependencies if "@" in text or package_name(text) not in usual
+    ]:
+        yield f"its own header installs {listing(foreign)}: check that you trust it"
 
 
 def _symptom(pieces: list[Piece], repro: Repro, title: str) -> Symptom:
     """From the first error after the repro, or else the last one before it."""
     nearest_first = [*pieces[repro.place + 1 :], *reversed(pieces[: repro.place])]
+    # A comment may tell of another version.
+    nearest_first.sort(key=lambda piece: piece.is_comment)
     texts = [*(piece.text for piece in nearest_first if not (piece.is_code or piece.flaw)), title]
     return next(filter(None, map(symptom_in, texts)), Symptom())
 

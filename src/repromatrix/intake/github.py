@@ -59,20 +59,6 @@ class GitHub:
             if not url.startswith(f"{self._api}/"):
                 return
 
-    def compare_nightlies(self, *commits: str) -> str | None:
-        """A nightly's own commit is not on main, but its message names the one that is."""
-        sources = []
-        for commit in commits:
-            try:
-                found = re.fullmatch("[0-9a-f]{40}", commit) and self.get(
-                    f"repos/pytorch/pytorch/commits/{commit}"
-                )
-            except GitHubError:
-                return None
-            sources += re.findall(r"nightly release \(([0-9a-f]{40})\)", str(found))[:1]
-        link = f"https://github.com/pytorch/pytorch/compare/{'...'.join(sources)}"
-        return link if len(sources) == len(commits) else None
-
     def _fetch(self, url: str) -> tuple[Any, str]:
         """The document, and the address of its next page. A moved issue's redirect is followed."""
         if self._limit:

@@ -5,8 +5,10 @@ import re
 import unittest
 from collections.abc import Iterator
 
+from repromatrix.cases.guess import imported_packages
 from repromatrix.cases.handlers import swallowing_handlers
-from repromatrix.model.case import Case
+from repromatrix.intake.repro import Repro
+from repromatrix.model.case import Case, package_name
 from repromatrix.verdicts.wording import listing
 
 _CHECKS = re.compile(r"assert|\braise\b|\bexit\([^0)]|error_on_recompile|fullgraph ?= ?True")
@@ -21,6 +23,17 @@ _DOWNLOADS = re.compile(
 _WANTS_INPUT = re.compile(
     r"sys\.argv\[\d\]|(?<![\w.])input\(|required ?= ?True|add_argument\(\s*['\"]\w|\bLOCAL_RANK\b"
 )
+
+
+def gaps_in(case: Case, repro: Repro, tree: ast.Module) -> Iterator[str]:
+    """What may keep it from running as the reporter's did."""
+    if repro.undefined:
+        yield f"it never defines or imports {listing(repro.undefined[:10])}: add that"
+    declared = {package_name(text).replace("-", "_") for text in case.dependencies}
+    if unknown := [one for one in imported_packages(tree)[1] if one.lower() not in declared]:
+        yield f"it imports {listing(unknown)}: add the package to `dependencies`"
+    if repro.may_be_cut:
+        yield "its end is unclear, since it has no fence: check that no line is missing"
 
 
 def needs_of(case: Case, code: str, tree: ast.Module, report: str) -> Iterator[str]:

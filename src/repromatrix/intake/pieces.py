@@ -9,7 +9,7 @@ from io import StringIO
 
 from markdown_it import MarkdownIt
 
-from repromatrix.intake.code import cleaned, runs_in, syntax_error
+from repromatrix.intake.code import cleaned, may_go_on, runs_in, syntax_error
 from repromatrix.intake.sources import Post
 
 _MARKDOWN = MarkdownIt("commonmark").disable(["html_block", "inline"])
@@ -29,6 +29,9 @@ class Piece:
     label: str = ""
     # Why it is no code, though it was meant as such.
     flaw: str = ""
+    # Its end was guessed, and what follows looks like code too.
+    may_be_cut: bool = False
+    is_comment: bool = False
 
 
 def pieces_of(post: Post) -> list[Piece]:
@@ -96,18 +99,18 @@ def _unfenced(text: str) -> Iterator[Piece]:
         if _LOOKS_LIKE_PYTHON.search(run.code):
             before = "\n".join(lines[position : run.start])
             yield Piece(before)
-            yield from _as_code(run.code, _label(before))
+            yield from _as_code(run.code, _label(before), may_go_on(lines, run))
             position = run.stop
     yield Piece("\n".join(lines[position:]))
 
 
-def _as_code(code: str, label: str) -> Iterator[Piece]:
+def _as_code(code: str, label: str, may_be_cut: bool = False) -> Iterator[Piece]:
     """With its comments and long strings, where reporters paste the traceback."""
     # A line such as `KeyError: 3` is valid Python too.
     if not re.search(r"\w\(|import ", code) or re.match(r"[\w.]+: ", code):
         yield Piece(code)
         return
-    yield Piece(code, is_code=True, label=label)
+    yield Piece(code, is_code=True, label=label, may_be_cut=may_be_cut)
     notes = []
     with suppress(tokenize.TokenError, SyntaxError):
         for token in tokenize.generate_tokens(StringIO(code).readline):
@@ -115,4 +118,4 @@ def _as_code(code: str, label: str) -> Iterator[Piece]:
                 notes.append(re.sub("^#+ ?", "", token.string))
             elif token.type == tokenize.STRING and "\n" in token.string:
                 notes.append(token.string.lstrip("r").strip("\"'"))
-    yield Piece("\n".join(notes))
+    yield Piece("\n".join(notes), is_comment=True)

@@ -4,6 +4,7 @@ import ast
 import re
 import textwrap
 from dataclasses import dataclass
+from functools import lru_cache
 
 from pyflakes.checker import Checker
 from pyflakes.messages import UndefinedName
@@ -67,8 +68,9 @@ class Repro:
     place: int
     undefined: list[str]
     added_imports: list[str]
-    # How many other blocks could be run too.
+    # How many blocks of code were left out.
     rivals: int
+    may_be_cut: bool
 
 
 def choose_repro(pieces: list[Piece], name: str) -> Repro:
@@ -97,31 +99,26 @@ def choose_repro(pieces: list[Piece], name: str) -> Repro:
         end = head.end() if head and re.search("__future__|# ///", head[0]) else 0
         code = code[:end] + "\n".join(added) + "\n\n" + code[end:]
     code = with_test_runner(code, parse_code(code, name), read_traits(code).never_called)
-    rivals = sum(
-        rank[1] and pieces[place].text not in code for place, rank in ranks.items() if place != best
+    rivals = sum(pieces[place].text not in scripts[best] for place in places)
+    return Repro(
+        code, best, sorted(missing - _USUAL_IMPORTS.keys()), added, rivals, pieces[best].may_be_cut
     )
-    return Repro(code, best, [one for one in missing if one not in _USUAL_IMPORTS], added, rivals)
 
 
-def _undefined(code: str, name: str) -> list[str]:
-    try:
-        messages = Checker(parse_code(code, name)).messages
-    except RecursionError:
-        return []
-    return sorted({one.message_args[0] for one in messages if isinstance(one, UndefinedName)})
+@lru_cache(maxsize=256)
+def _undefined(code: str, name: str) -> frozenset[str]:
+    messages = Checker(parse_code(code, name)).messages
+    return frozenset(one.message_args[0] for one in messages if isinstance(one, UndefinedName))
 
 
 def _joined(pieces: list[Piece], places: list[int], name: str) -> str:
     """The last block, after the earlier ones that it continues."""
     code = pieces[places[-1]].text
-    missing = set(_undefined(code, name))
-    for place in reversed(places[:-1]):
-        wanted = missing - _USUAL_IMPORTS.keys()
-        if wanted and "__future__" not in code:
-            longer = f"{pieces[place].text.rstrip()}\n\n{code}"
-            remaining = set(_undefined(longer, name))
-            if wanted - remaining:
-                code, missing = longer, remaining
+    for earlier in (pieces[place].text for place in reversed(places[:-1])):
+        wanted = _undefined(code, name) - _USUAL_IMPORTS.keys() - _undefined(earlier, name)
+        is_needed = not wanted.isdisjoint(re.findall(r"\w+", earlier))
+        if is_needed and "__future__" not in code:
+            code = f"{earlier.rstrip()}\n\n{code}"
     return code
 
 
@@ -140,7 +137,7 @@ def _rank(
     definitions = ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef
     statements = [node for node in tree.body if not isinstance(node, definitions)]
     calls = any(isinstance(inner, ast.Call) for node in statements for inner in ast.walk(node))
-    is_whole = not set(_undefined(code, name)) - _USUAL_IMPORTS.keys()
+    is_whole = not _undefined(code, name) - _USUAL_IMPORTS.keys()
     following = next((n for n in range(place + 1, len(pieces)) if pieces[n].is_code), len(pieces))
     # A block that only sets things up comes before the one that uses them.
     is_continued = following < len(pieces) and code in _joined(pieces, [place, following], name)

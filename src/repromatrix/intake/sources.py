@@ -10,7 +10,10 @@ from repromatrix.intake.github import ISSUE, GitHub, GitHubError
 from repromatrix.model.errors import InputError
 from repromatrix.model.text import MAX_INPUT_BYTES, decode_input, hide_credentials
 
-_GIST = re.compile(r"https?://gist\.github(?:usercontent)?\.com/(?:[\w-]+/)?([0-9a-f]{7,})\b\S*")
+_GIST = re.compile(
+    r"https?://gist\.github(?:usercontent)?\.com/(?:[\w-]+/)?([0-9a-f]{7,32})\b"
+    r"(?:(?:/raw)?(/[0-9a-f]{40})\b)?\S*"
+)
 # The opening lines, where a saved page names itself.
 _HEAD_LINES = 30
 
@@ -31,6 +34,10 @@ class Report:
     link: str = ""
     # What to call the case, if its source has a name of its own.
     stem: str = ""
+
+    @property
+    def text(self) -> str:
+        return "\n".join(post.text for post in self.posts)
 
 
 def read_report(source: str, github: GitHub) -> Report:
@@ -80,7 +87,7 @@ def _issue(link: re.Match[str], github: GitHub) -> Report:
 
 
 def _gist(link: re.Match[str], github: GitHub) -> Report:
-    gist = github.get(f"gists/{link[1]}")
+    gist = github.get(f"gists/{link[1]}{link[2] or ''}")
     files = gist.get("files") or {}
     if any(file.get("truncated") for file in files.values()):
         raise InputError(f"{link[0]}: a file of it is over 1 MB. Save the repro alone as a file.")

@@ -8,6 +8,8 @@ from repromatrix.verdicts.signatures import VOLATILE
 from repromatrix.verdicts.tracebacks import WRAPPERS
 
 _CLASS = r"[A-Z]\w{0,60}(?:Error|Exception|Failed)|Unsupported\w{0,40}|Exception|StopIteration"
+# Any class counts where it is given with its module.
+_CLASS += r"|(?<=[a-z]\.)[A-Z][A-Za-z]{2,60}(?<!Warning)(?=: )"
 _EXCEPTION = re.compile(
     rf"(?<![\w(/'\"])(?<!except )(?<!raise )({_CLASS})(?::[ \t]*|[ \t]*$)", re.MULTILINE
 )

@@ -3,12 +3,15 @@
 import getpass
 import os
 import re
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
 
 from repromatrix.model.text import hide_credentials, printable
 
-_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW(OR)?D|CREDENTIAL|(API|ACCESS|PRIVATE)_KEY", re.I)
+_SECRET_NAME = re.compile(
+    r"TOKEN|SECRET|PASSW(OR)?D|CREDENTIAL|(API|ACCESS|PRIVATE)_KEY|_KEY$", re.I
+)
 _SECRET_PARAMETER = re.compile(
     r"([?&][\w-]*(?:token|signature|sig|key|credential)=)[^&\s'\"]+", re.I
 )
@@ -21,8 +24,8 @@ def publishable(text: str) -> str:
     return anonymous(printable(text))
 
 
-def anonymous(text: str) -> str:
-    for secret in _secrets():
+def anonymous(text: str, more_secrets: Sequence[str] = ()) -> str:
+    for secret in (*more_secrets, *_secrets()):
         text = text.replace(secret, "***")
     if "/" not in text:
         return text
@@ -36,7 +39,11 @@ def anonymous(text: str) -> str:
 
 @cache
 def _secrets() -> list[str]:
-    values = {value for name, value in os.environ.items() if _SECRET_NAME.search(name)}
+    return secret_values(os.environ)
+
+
+def secret_values(variables: Mapping[str, str]) -> list[str]:
+    values = {value for name, value in variables.items() if _SECRET_NAME.search(name)}
     return sorted((v for v in values if len(v) >= _MIN_SECRET_LENGTH), key=len, reverse=True)
 
 

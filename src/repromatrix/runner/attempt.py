@@ -16,7 +16,7 @@ from repromatrix.model.gpu import Gpu
 from repromatrix.model.mirrors import Mirrors
 from repromatrix.model.records import ATTEMPT_MARK, ENVIRONMENT_MARK, Ending, Limits, Sighting
 from repromatrix.probe import HOOK_SCRIPT, SWAP_SCRIPT
-from repromatrix.report.privacy import anonymous
+from repromatrix.report.privacy import anonymous, secret_values
 from repromatrix.runner.sighting import read_sighting
 
 # Never the case's own name, which could shadow a module, as torch.py or random.py would.
@@ -92,7 +92,8 @@ def plain_command(stage: Stage, source: str) -> Command:
 
 def run_attempt(stage: Stage, source: str, packages: Iterable[str] = ()) -> Attempt:
     environment, plain = stage.environment, plain_command(stage, source)
-    hash_seed = secrets.randbelow(2**32 - 1) + 1
+    asked = dict(stage.variables).get("PYTHONHASHSEED", "")
+    hash_seed = int(asked) if asked.isdecimal() else secrets.randbelow(2**32 - 1) + 1
     import_path = filter(None, [str(plain.scratch / "hook"), plain.env.get("PYTHONPATH")])
     probe = {
         "PYTHONHASHSEED": str(hash_seed),
@@ -115,7 +116,7 @@ def run_attempt(stage: Stage, source: str, packages: Iterable[str] = ()) -> Atte
         and stage.backend.storage.fingerprint(environment.prefix) != environment.fingerprint
     ):
         fault = "packages changed while it ran: declare them in the header, not by pip install"
-    scrub = _scrubber(environment, plain.scratch)
+    scrub = _scrubber(stage, plain.scratch)
     sighting = read_sighting(done.collected.get(_PROBE_FILE, ""), source, scrub)
     return Attempt(hash_seed, done.ending, sighting, scrub(done.output), scrub(fault))
 
@@ -144,8 +145,9 @@ def _variables(stage: Stage, scratch: Path) -> dict[str, str]:
     }
 
 
-def _scrubber(environment: Environment, scratch: Path) -> Callable[[str], str]:
+def _scrubber(stage: Stage, scratch: Path) -> Callable[[str], str]:
     """Stored text names no path of this machine, and so repeats from attempt to attempt."""
+    environment, hidden = stage.environment, secret_values(dict(stage.variables))
     marks = {
         str(environment.base_prefix): "<python>",
         str(environment.prefix): ENVIRONMENT_MARK,
@@ -155,4 +157,4 @@ def _scrubber(environment: Environment, scratch: Path) -> Callable[[str], str]:
     }
     paths = sorted((path for path in marks if path not in ("/", "/usr")), key=len, reverse=True)
     pattern = re.compile(rf"(?:(?<![\w/.])|(?<=-[IL]))({'|'.join(map(re.escape, paths))})(?![\w-])")
-    return lambda text: anonymous(pattern.sub(lambda match: marks[match[1]], text))
+    return lambda text: anonymous(pattern.sub(lambda match: marks[match[1]], text), hidden)

@@ -36,8 +36,10 @@ class Search:
 def plan_searches(execution: Execution, case: Case, flags: Axes) -> list[Search]:
     """Raises InputError before anything is installed."""
     run = execution.run
+    if len(set(flags.cuda) - {"cpu"}) > 1:
+        raise InputError("--cuda: a bisection follows one CUDA build. Name one.")
     minors = usual_minors(run, case)
-    selectors = flags.torch or tuple(TorchSelector("exact", v) for v in (minors[0], minors[-1]))
+    selectors = flags.torch or (TorchSelector("range", f">={minors[0]},<={minors[-1]}"),)
     stored = _stored_history(run.project.assessor().verdict(case), run.platform)
     if stored and stored.device == "cuda" and not flags.cuda:
         flags = Axes(flags.torch, flags.python, ("default",))

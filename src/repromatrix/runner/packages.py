@@ -6,6 +6,8 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
+from urllib.request import url2pathname
 
 from packaging.requirements import Requirement
 from packaging.version import InvalidVersion, Version
@@ -15,7 +17,7 @@ from repromatrix.cases.overrides import Overrides
 from repromatrix.cases.schema import MAX_COMBINATIONS, checked_library, checked_requirement
 from repromatrix.environments.branches import checked_out, pin_commit
 from repromatrix.environments.location import cache_root
-from repromatrix.environments.own import OwnCode, build_folder
+from repromatrix.environments.own import OwnCode, build_folder, keep_wheel
 from repromatrix.environments.uv import Uv
 from repromatrix.matrix.mirrors import read_mirrors
 from repromatrix.model.case import Case, package_name
@@ -30,7 +32,9 @@ def with_packages(case: Case, overrides: Overrides) -> Case:
     except ValueError as problem:
         raise InputError(f"--with: {problem}.") from None
     try:
-        varied = dict(map(_varied, overrides.vary))
+        varied: dict[str, dict[str, OwnCode | None]] = {}
+        for name, entries in map(_varied, overrides.vary):
+            varied.setdefault(name, {}).update(entries)
     except ValueError as problem:
         raise InputError(f"--vary: {problem}.") from None
 
@@ -57,14 +61,14 @@ def _unpinned(text: str) -> str:
 
 
 def _added(text: str) -> OwnCode:
-    if _is_folder(text):
+    if _is_on_this_machine(text):
         return _built(text)
     if text.startswith("git+"):
         repository = re.search(r"([\w.-]+?)(\.git)?/?(@[^@]*)?$", re.sub(r"//[^/]*", "", text))
         text = f"{repository[1] if repository else 'name'} @ {text}"
     requirement = Requirement(checked_requirement(text))
     name = checked_library(requirement.name)
-    if requirement.url and requirement.url.startswith("git+file:"):
+    if requirement.url and _is_on_this_machine(requirement.url):
         return _built(requirement.url)
     if requirement.url and requirement.url.startswith("git+"):
         requirement.url = pin_commit(requirement.url)
@@ -82,7 +86,7 @@ def _varied(text: str) -> tuple[str, dict[str, OwnCode | None]]:
 def _entry(name: str, text: str) -> tuple[str, OwnCode | None]:
     if text.startswith("git+") and not text.startswith("git+file:"):
         return text, _added(f"{name} @ {text}")
-    if not _is_folder(text):
+    if not _is_on_this_machine(text):
         try:
             return Version(text).public, None
         except InvalidVersion:
@@ -90,19 +94,26 @@ def _entry(name: str, text: str) -> tuple[str, OwnCode | None]:
     code = _built(text)
     if code.name != name:
         raise ValueError(f"'{text}' holds the package {code.name}, not {name}. Name its folder")
-    return anonymous(re.sub(r"^git\+file:[^@]*", "git", text)), code
+    return anonymous(unquote(re.sub(r"^git\+file:[^@]*/(?=[^/@])", "", text))), code
 
 
-def _is_folder(text: str) -> bool:
+def _is_on_this_machine(text: str) -> bool:
     """A bare name is always a package, even if a folder has that name too."""
-    is_relative = "/" in text and not re.search("[@:]", text)
-    return is_relative or text.startswith((".", "/", "~", "git+file:"))
+    is_relative = ("/" in text or text.endswith(".whl")) and not re.search("[@:]", text)
+    return is_relative or text.startswith((".", "/", "~", "file:", "git+file:"))
 
 
 @cache
 def _built(text: str) -> OwnCode:
-    is_branch = text.startswith("git+")
-    with checked_out(pin_commit(text)) if is_branch else nullcontext(Path(text)) as folder:
-        code = build_folder(folder.expanduser(), Uv(LocalBackend(cache_root()), read_mirrors()).run)
+    if text.startswith("file:"):
+        text = url2pathname(urlsplit(text).path)
+    if text.endswith(".whl"):
+        code = keep_wheel(Path(text).expanduser())
+    else:
+        is_branch = text.startswith("git+")
+        with checked_out(pin_commit(text)) if is_branch else nullcontext(Path(text)) as folder:
+            code = build_folder(
+                folder.expanduser(), Uv(LocalBackend(cache_root()), read_mirrors()).run
+            )
     checked_library(code.name)
     return code

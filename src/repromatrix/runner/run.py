@@ -101,7 +101,9 @@ class Run:
         host = self.source(job).backend.host(self.gpus.first(job.trial.cell))
         setting = setting_of(resolution, host)
         limits = self.options.allowance.limits_for(job.case)
-        return not self.options.rerun and is_reusable(job.result, setting, limits)
+        was_warm = any(attempt.had_head_start for attempt in job.result.attempts[-1:])
+        is_wanted_again = self.options.rerun or (self.options.allowance.cold and was_warm)
+        return not is_wanted_again and is_reusable(job.result, setting, limits)
 
     def store_plan(self, cells: tuple[Cell, ...] | None = None) -> None:
         """With no `cells`, it brings the list of releases up to date, and keeps the last plan's."""

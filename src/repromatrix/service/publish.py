@@ -9,6 +9,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from repromatrix.backends.hardware import platform_name
 from repromatrix.cases.load import Corpus
+from repromatrix.environments.git import GitError
 from repromatrix.matrix.axes import parse_cell_id
 from repromatrix.model.cell import Cell
 from repromatrix.model.errors import InputError
@@ -21,7 +22,6 @@ from repromatrix.runner.project import Project
 from repromatrix.runner.work import Job
 from repromatrix.service import branch
 from repromatrix.service.fanout import NO_GPU_RUNNER
-from repromatrix.service.git import GitError
 from repromatrix.service.upstream import record_issue_states
 from repromatrix.store.files import Store
 from repromatrix.verdicts.results import NOT_YET_RUN

@@ -165,7 +165,10 @@ def _change(
 def _differences(case: Case, before: Result, after: Result) -> tuple[Difference, ...]:
     # NumPy is always there, so a script need not declare it.
     undeclared = ["numpy"] * case.traits.imports_numpy
-    libraries = sorted({*map(package_name, case.requirements(before.trial.vary)), *undeclared})
+    # A side may have run with a package that the case no longer asks for.
+    asked = [text for side in (before, after) for text in side.attempts[-1].requirements]
+    declared = map(package_name, [*case.requirements(before.trial.vary), *asked])
+    libraries = sorted({*declared, *undeclared})
 
     def conditions(result: Result) -> list[tuple[str, str]]:
         assert result.evidence, "a conclusive result has an attempt behind it"

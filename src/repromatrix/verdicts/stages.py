@@ -10,6 +10,8 @@ from repromatrix.verdicts.judge import Criterion, judge
 
 # Each backend runs the stages of those before it, and its own.
 STAGES = {"eager": "Dynamo", "aot_eager": "AOTAutograd", "inductor": "Inductor"}
+# The control: torch.compile returns what it is given.
+UNCOMPILED = "none"
 
 
 def stage_of(
@@ -31,6 +33,12 @@ def stage_of(
         if not swapped[backend].sighting.swapped:
             return "no stage: it never calls torch.compile with one of torch's backends", None
         others = f"; passes with {' and '.join(passed)}" if passed else ""
+        if judgement.outcome is Outcome.REPRODUCES and not passed:
+            control = UNCOMPILED in swapped and judge(swapped[UNCOMPILED], case, criterion)
+            if not control or control.outcome is Outcome.ERROR:
+                return "", UNCOMPILED
+            if control.outcome is Outcome.REPRODUCES:
+                return "no stage: it fails with those calls of torch.compile taken out too", None
         if judgement.outcome is Outcome.REPRODUCES:
             return f'first fails in {stage} (backend="{backend}"){others}', None
         if judgement.outcome is not Outcome.PASSES:

@@ -23,6 +23,8 @@ from repromatrix.verdicts.judge import Criterion
 from repromatrix.verdicts.moves import Standing, firm_fixes, standing
 from repromatrix.verdicts.wording import describe_change, listing, sentence, where, where_outcome
 
+SYMPTOM_ADVICE = "if that is the bug"
+
 
 def summarise(
     case: Case, criterion: Criterion, histories: Sequence[History], results: Sequence[Result]
@@ -156,7 +158,7 @@ def _story_without_symptom(case: Case, history: History) -> str | None:
 
     groups = Counter(signatures.values())
     clauses = [f"{first_line(one.description, 100)} {versions_of(one)}" for one in list(groups)[:4]]
-    advice = f"if that is the bug, add `{groups.most_common(1)[0][0].as_symptom()}` to its header"
+    advice = f"{SYMPTOM_ADVICE}, add `{groups.most_common(1)[0][0].as_symptom()}` to its header"
     if case.reported and all(point.torch != case.reported for point in history.points):
         advice += f", or measure the reported version (--torch {case.reported})"
     return sentence([*clauses, passes and f"passes {passes}", advice], "No symptom is known")

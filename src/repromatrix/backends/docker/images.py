@@ -25,6 +25,7 @@ _BASE_LABEL = f"{LABEL}.base"
 _FETCH = f"{LABEL}.fetch"
 _PRUNE_TRIES = 10
 _BUILDER_CHATTER = ("--->", "Removing intermediate", "Step ")
+_PUSH_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,12 @@ class Images:
         with _explained(f"Cannot push {remote}", "Check the name, or `docker login`."):
             with self.engine.calling():
                 api.tag(name_of(recipe), registry, recipe.tag)
-            self._follow(lambda: api.push(registry, recipe.tag, stream=True, decode=True))
+            # Unlike a pull or a build, a push keeps the client's timeout, and it can be silent.
+            usual, api.timeout = api.timeout, _PUSH_SECONDS
+            try:
+                self._follow(lambda: api.push(registry, recipe.tag, stream=True, decode=True))
+            finally:
+                api.timeout = usual
         return remote
 
     def _pull(self, name: str) -> None:

@@ -21,6 +21,9 @@ def swap_backend(backend: str, on_swap: Callable[[], None]) -> None:
             # A backend of the script's own is part of what it tests.
             if isinstance(options.get("backend") or "", str):
                 on_swap()
+                if backend == "none":
+                    model = args[0] if args else options.get("model")
+                    return (lambda function: function) if model is None else model
                 options["backend"] = backend
                 if backend != "inductor":
                     options = {k: v for k, v in options.items() if k not in ("mode", "options")}

@@ -6,8 +6,7 @@ import subprocess
 from pathlib import Path
 
 from repromatrix.model.errors import HostError
-from repromatrix.model.text import first_line
-from repromatrix.report.privacy import anonymous
+from repromatrix.model.text import first_line, hide_credentials
 
 _SECONDS = 900
 
@@ -34,7 +33,7 @@ def git(folder: Path, *arguments: str | Path) -> str:
     except (OSError, subprocess.TimeoutExpired) as error:
         raise GitError(f"git {arguments[0]} failed ({type(error).__name__}).") from None
     if done.returncode:
-        said = " ".join(anonymous(done.stderr.decode(errors="replace")).split())
+        said = " ".join(hide_credentials(done.stderr.decode(errors="replace")).split())
         raise GitError(f"git {arguments[0]} failed: {first_line(said, 400)}")
     return os.fsdecode(done.stdout)
 

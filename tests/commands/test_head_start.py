@@ -1,0 +1,54 @@
+"""What an attempt gets from the checkup's compile, and what it must never get."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from support.engine import ENGINE_VARIABLES, connected
+from support.workspace import PYTHON
+
+# Leaves what Inductor does, once the stand-in compiles.
+INDUCTOR = """
+import pathlib, tempfile
+for name, text in {
+    "ab/cab.cpp": "void __avx_chk_kernel() {}",
+    "ab/cab.so": "a test of the CPU",
+    "cd/ccd.main.cpp": "void kernel() {}",
+    "cd/ccd.main.so": "a kernel",
+    "fxgraph/ef/fef": "a graph",
+    "precompiled_headers/c.h": "a header",
+    "precompiled_headers/c.h.gch": "x" * 2_000_000,
+}.items():
+    path = pathlib.Path(tempfile.gettempdir(), "torchinductor_repro", name)
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+"""
+LISTING = """
+import pathlib, tempfile, torch
+found = sorted(p.name for p in pathlib.Path(tempfile.gettempdir()).rglob("*") if p.is_file())
+torch.compile(abs)(1)
+assert not found, f"the bug: {found}"
+"""
+
+
+@pytest.mark.parametrize("place", ["local", "docker"])
+def test_an_attempt_gets_the_cpu_tests_and_headers_and_no_kernel_or_graph(
+    workspace, index, request, place
+):
+    python = PYTHON
+    if place == "docker":
+        python = request.getfixturevalue("image_python")
+        workspace.env |= ENGINE_VARIABLES
+        stack = ExitStack()
+        stack.enter_context(connected(workspace.cache))
+        request.addfinalizer(stack.close)
+    index.add_torch("2.10.0", extra={"torch/_dynamo/__init__.py": INDUCTOR})
+    workspace.case("bug", LISTING)
+    workspace.case("about-the-compiler", f"{LISTING}# CXX")
+    arguments = ["--torch", "2.10", "--python", python, "--jobs", "2", "--record-only"]
+    output = workspace.run(*arguments)
+    assert output.results("bug")[0]["reason"].endswith("['c.h', 'c.h.gch', 'cab.cpp', 'cab.so']")
+    assert output.outcomes("about-the-compiler") == ["passes"]
+    if place == "local":
+        assert workspace.run(*arguments, "--cold").outcomes("bug") == ["flaky"]
