@@ -88,6 +88,11 @@ def test_each_layout_gives_the_repro_and_its_symptom(layout):
     assert (drafted.case.symptoms, drafted.needs) == ((SYMPTOM,), [])
 
 
+def test_a_crash_in_the_title_outranks_a_quoted_exception():
+    report = Report("report", (Post(fence(CODE) + LOG),), "Folding segfaults")
+    assert draft_case(report).case.symptoms == (Symptom(signal="SIGSEGV"),)
+
+
 def test_the_repro_may_be_only_in_a_comment():
     case = draft(f"My model fails.\n{LOG}{fence('model.fit(data)')}", fence(CODE)).case
     assert (statements(case.source), case.symptoms) == (statements(CODE), (SYMPTOM,))

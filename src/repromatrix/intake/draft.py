@@ -117,6 +117,9 @@ def _notes(repro: Repro, own: Header, tree: ast.Module) -> Iterator[str]:
 
 def _symptom(pieces: list[Piece], repro: Repro, title: str) -> Symptom:
     """From the first error after the repro, or else the last one before it."""
+    # Beside a crash, a quoted exception is often the answer that the reporter wishes for.
+    if (titled := symptom_in(title)) and titled.signal:
+        return titled
     nearest_first = [*pieces[repro.place + 1 :], *reversed(pieces[: repro.place])]
     # A comment may tell of another version.
     nearest_first.sort(key=lambda piece: piece.is_comment)

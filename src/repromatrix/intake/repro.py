@@ -5,6 +5,7 @@ import re
 import textwrap
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from pyflakes.checker import Checker
 from pyflakes.messages import UndefinedName
@@ -61,6 +62,21 @@ _FAILING = re.compile(
 _MAX_BLOCKS = 50
 
 
+class _Rank(NamedTuple):
+    """In order of weight."""
+
+    is_meant_to_fail: bool
+    runs_something: bool
+    uses_torch: bool
+    is_whole: bool
+    is_last_of_its_chain: bool
+    earliness: int
+
+    @property
+    def is_convincing(self) -> bool:
+        return self.is_meant_to_fail and self.runs_something and self.uses_torch and self.is_whole
+
+
 @dataclass(frozen=True)
 class Repro:
     code: str
@@ -76,15 +92,14 @@ class Repro:
 def choose_repro(pieces: list[Piece], name: str) -> Repro:
     blocks = [n for n, piece in enumerate(pieces) if piece.is_code]
     # A pasted page repeats itself.
-    places = list({pieces[n].text.strip(): n for n in reversed(blocks)}.values())[::-1][
-        :_MAX_BLOCKS
-    ]
+    first_of_each = {pieces[n].text.strip(): n for n in reversed(blocks)}
+    places = sorted(first_of_each.values())[:_MAX_BLOCKS]
     scripts = {place: _joined(pieces, places[: n + 1], name) for n, place in enumerate(places)}
     ranks = {place: _rank(pieces, place, code, name) for place, code in scripts.items()}
     best = max(places, key=ranks.__getitem__, default=None)
     flawed = next((n for n, one in enumerate(pieces) if one.flaw and not _is_contrast(one)), None)
     # A snippet elsewhere is no substitute for a repro with a typo in it.
-    if flawed is not None and (best is None or not all(ranks[best][:4])):
+    if flawed is not None and (best is None or not ranks[best].is_convincing):
         raise InputError(
             f"{name}: {pieces[flawed].flaw}. Save the text, fix that, and add the file."
         )
@@ -130,9 +145,7 @@ def _is_contrast(piece: Piece) -> bool:
     return max(said, default=(0, False))[1]
 
 
-def _rank(
-    pieces: list[Piece], place: int, code: str, name: str
-) -> tuple[bool, bool, bool, bool, bool, int]:
+def _rank(pieces: list[Piece], place: int, code: str, name: str) -> _Rank:
     tree = parse_code(code, name)
     definitions = ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef
     statements = [node for node in tree.body if not isinstance(node, definitions)]
@@ -142,7 +155,7 @@ def _rank(
     # A block that only sets things up comes before the one that uses them.
     is_continued = following < len(pieces) and code in _joined(pieces, [place, following], name)
     shows_error = any(symptom_in(piece.text) for piece in pieces[place + 1 : following])
-    return (
+    return _Rank(
         not _is_contrast(pieces[place]),
         calls or bool(re.search(r"(?m)^\s*def test", code)),
         bool(re.search(r"torch|einops|einx|triton", code)),
