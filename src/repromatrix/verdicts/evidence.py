@@ -20,7 +20,11 @@ Chain = tuple[Link, ...]
 
 # These print a traceback that no hook sees, and leave the exit status at 0.
 _UNHOOKED_INTRO = re.compile(r"Process .+:$|Error in atexit")
-_CHATTER = re.compile(r"^(?:[DIVWEC]\d{4} |\S+:\d+: \w*Warning: ).*$", re.MULTILINE)
+# Up to torch 2.7, Inductor prints the last of these bare, as it builds for the CPU.
+_CHATTER = re.compile(
+    r"^(?:[DIVWEC]\d{4} |\S+:\d+: \w*Warning: |No (?:CUDA|ROCm) runtime is found, using ).*$",
+    re.MULTILINE,
+)
 _DESTRUCTOR_INTRO = re.compile(r"Exception ignored")
 _TESTS_FAILED = re.compile(
     r"^FAILED \((failures|errors)=|^[= ]*(\d+ \w+, )*\d+ (failed|errors?)\b.{0,200} in [\d.]+s",
