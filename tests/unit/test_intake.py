@@ -167,6 +167,7 @@ def test_what_needs_a_person_is_listed(text, need):
         ("Segmentation fault (core dumped)", Symptom(signal="SIGSEGV")),
         ("E   ValueError: no layout at 0x7f3a21 for buf12", Symptom("ValueError", "no layout at")),
         ("KeyError: 14", Symptom()),
+        ("TypeError:\xa0no\xa0such\xa0view", Symptom("TypeError", "no such view")),
         (
             "KeyError: 'the first of two'\n\ntorch._dynamo.exc.ArgsMismatch: too few arguments",
             Symptom("ArgsMismatch", "too few arguments"),

@@ -39,7 +39,7 @@ _MIN_PHRASE, _MAX_PHRASE = 10, 80
 
 def symptom_in(text: str) -> Symptom | None:
     """An empty one stands for an error that says too little to tell it from any other."""
-    text = printable(text)
+    text = printable(text).replace("\xa0", " ")
     found = list(_EXCEPTION.finditer(text))
     # The last is the one that the script died of, or the one inside torch's wrappers.
     inner = [one for one in found if one[1] not in (*WRAPPERS, "InductorError")]
