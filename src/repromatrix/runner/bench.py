@@ -88,7 +88,7 @@ class Bench:
     def carry_out(
         self, source: Source, jobs: list[Job], purpose: str, meanwhile: Callable[[], None]
     ) -> None:
-        """`jobs` are of one cell. `meanwhile` is called once they are all under way."""
+        """`jobs` are of one cell. `meanwhile` is called while they run."""
         ready = [(job, resolved) for job in jobs if (resolved := self.resolve(source, job))]
         if not ready:
             return
@@ -100,10 +100,11 @@ class Bench:
                 plain = source.environment(source.resolve(()))
                 checked = self.pool.submit(self._check_up, cell, source, plain)
                 futures = self._submit(source, ready, checked)
+                # Every result waits for the checkup, so nothing more competes with it.
+                checked.result()
                 meanwhile()
                 for future in futures:
                     future.result()
-                checked.result()
         except Unavailable as obstacle:
             for job, _ in ready:
                 self._store_obstacle(job, obstacle)
