@@ -6,6 +6,7 @@
 # issue = "https://github.com/pytorch/pytorch/issues/178480"
 # reported = "2.10.0"
 # device = "cpu"
+# compiles = false  # Once this is fixed, compiling fails on purpose.
 # tags = ["inductor", "missing-error"]
 # symptom = { exception = "AssertionError", message = "compiled code took a zero alpha" }
 # ///

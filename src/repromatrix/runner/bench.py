@@ -153,7 +153,8 @@ class Bench:
     def _head_start(self, case: Case, checked: Future[Checked], waits: bool) -> HeadStart | None:
         if self.allowance.cold or case.traits.inspects_toolchain or case.variables:
             return None
-        is_wanted = case.compiles and (checked.done() or (waits and case.traits.uses_inductor))
+        compiles = case.compiles or case.traits.compiles
+        is_wanted = compiles and (checked.done() or (waits and case.traits.uses_inductor))
         return checked.result().head_start if is_wanted else None
 
     def _do(
