@@ -15,7 +15,7 @@ SECTIONS = (REPOSITORY / "docs/recipes.md").read_text().split("\n## ")[1:]
 RECIPES = {text.partition("\n")[0]: re.findall(r"(?m)^repromatrix (.*)", text) for text in SECTIONS}
 REPRO = """import torch
 torch.compile(abs)(1)
-if torch.release < (2, 11):
+if torch.backends_used and torch.release < (2, 11):
     raise IndexError("lost an axis")
 """
 # What each command prints.

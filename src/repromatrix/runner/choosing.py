@@ -29,11 +29,13 @@ def pythons_for(case: Case, versions: list[str]) -> list[str]:
 
 
 def usual_minors(run: Run, case: Case) -> list[str]:
-    """The newest patch of each minor that the case accepts."""
-    minors = run.catalog.select(TorchSelector("range", ">=2.0"))
-    accepted = [version for version in minors if case.accepts_torch(version)]
+    """The newest patch of each minor that the index has and the case accepts."""
+    minors, offered = run.catalog.select(TorchSelector("range", ">=2.0")), run.catalog.installable()
+    accepted = [version for version in minors if version in offered and case.accepts_torch(version)]
     if not accepted:
-        raise InputError(f"{case.id}: no release meets torch{case.requires_torch}. Widen that.")
+        raise InputError(
+            f"{case.id}: no release of the index meets torch{case.requires_torch}. Widen that."
+        )
     oldest = min(minor_of(OLDEST_USUAL), minor_of(case.reported or OLDEST_USUAL))
     return [version for version in accepted if minor_of(version) >= oldest] or accepted
 
