@@ -41,9 +41,10 @@ nox.options.reuse_venv = "yes"
 
 add_sessions(__file__)
 
+# Their bugs change between the two releases, or depend on the Python. Others would look open there.
 IN_DOCKER = [
     "--case",
-    "comprehension-*,einops-*,native-*,float-arg-*,lru-*,namedtuple-*,channel-*,argmax-*",
+    "channel-*,comprehension-*,einops-fullgraph-*,einops-rearrange-*,float-arg-*,lru-cached-*,native-*",
 ]
 
 
