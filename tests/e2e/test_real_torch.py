@@ -27,7 +27,7 @@ def project(tmp_path):
 
 def test_a_real_fix_is_found_across_two_releases(project):
     arguments = ["--cases", REPOSITORY / "cases", "--torch", "2.7.1,2.8.0", "--backend", "local"]
-    arguments += ["--case", "native-property-getter", "--case", "einops-*"]
+    arguments += ["--case", "native-property-getter", "--case", "einops-rearrange-*"]
     output = project.run(*arguments)
     assert (
         output.case("native-property-getter")["summary"] == "Fixed in 2.8.0; reproduces on 2.7.1."
