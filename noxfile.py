@@ -6,7 +6,6 @@
 #     "jinja2>=3.1.6",
 #     "markdown-it-py>=3",
 #     "markupsafe>=3",
-#     "msgspec>=0.19",
 #     "packaging>=24.2",
 #     "platformdirs>=4.3",
 #     "psutil>=6.1",

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from repromatrix.model.records import Observation
+from repromatrix.model.records import Attempt
 from repromatrix.store.files import Store
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -102,7 +102,7 @@ class Race:
     def inductor_seconds(self) -> tuple[float, float]:
         """The mean of each side's last attempts."""
         records = Store(self.folder / "reports/results").records
-        attempts = sorted((r for r in records if isinstance(r, Observation)), key=lambda r: r.time)
+        attempts = sorted((r for r in records if isinstance(r, Attempt)), key=lambda r: r.time)
         last = {(one.trial.case, one.trial.cell.torch): one.ending.seconds for one in attempts}
         keys = [(case, torch) for case in INDUCTOR for torch in RELEASES]
         theirs = statistics.mean(self.theirs(*key)["seconds"] for key in keys)

@@ -37,7 +37,7 @@ def stage_on(backend: Backend, python: str) -> Stage:
 def seconds_for(stage: Stage) -> float:
     started = time.perf_counter()
     attempt = run_attempt(stage, "pass")
-    assert (attempt.ending.exit_code, attempt.sighting.end) == (0, "normal"), attempt
+    assert (attempt.ending.exit_code, attempt.probe.end) == (0, "normal"), attempt
     return time.perf_counter() - started
 
 

@@ -16,7 +16,7 @@ from repromatrix.cases.load import load_corpus
 from repromatrix.matrix.releases import tabled_releases
 from repromatrix.model.case import Case
 from repromatrix.model.cell import Cell, Trial, minor_of
-from repromatrix.model.records import Host, Observation, PlanRecord, Record, Resolution, RunEnd
+from repromatrix.model.records import Attempt, Host, PlanRecord, Record, Resolution, RunEnd
 from repromatrix.model.text import digest
 from repromatrix.store.files import Store
 from repromatrix.store.format import HEADER, Encoder
@@ -81,24 +81,26 @@ def _fails(number: int, place: int) -> bool:
 
 
 @cache
-def _real() -> dict[str, Observation]:
+def _real() -> dict[str, Attempt]:
     return {
         record.trial.cell.torch: record
         for record in Store(FIXTURE / "results").records
-        if isinstance(record, Observation) and record.trial.case == MODEL
+        if isinstance(record, Attempt) and record.trial.case == MODEL
     }
 
 
 def _write_cell(run: Path, cell: Cell, when: str, outcomes: list[tuple[Case, bool]]) -> None:
-    setting = _real()["2.16.0"].setting
-    setting = replace(setting, host=HOST, build=replace(setting.build, digest=digest(cell) * 4))
-    records = [Resolution(when, cell, HOST.platform, setting.build, (), setting.packages)]
+    conditions = _real()["2.16.0"].conditions
+    conditions = replace(
+        conditions, host=HOST, build=replace(conditions.build, digest=digest(cell) * 4)
+    )
+    records = [Resolution(when, cell, HOST.platform, conditions.build, (), conditions.packages)]
     for number, (case, fails) in enumerate(outcomes):
         model, name = _real()["2.8.0" if fails else "2.16.0"], digest(cell.id, number)
         # No two cases fail with the same words.
         raised = tuple(
             replace(one, links=tuple(replace(k, message=k.message + case.id) for k in one.links))
-            for one in model.sighting.raised
+            for one in model.probe.raised
         )
         seen = {"torch": (cell.torch,), "python": f"{cell.python}.1", "raised": raised}
         records.append(
@@ -108,11 +110,11 @@ def _write_cell(run: Path, cell: Cell, when: str, outcomes: list[tuple[Case, boo
                 time=f"{when}.{number:06}+00:00",
                 trial=Trial(case.id, cell),
                 script=case.digest,
-                setting=setting,
-                checkup=replace(model.checkup, torch=cell.torch),
+                conditions=conditions,
+                smoke_test=replace(model.smoke_test, torch=cell.torch),
                 hash_seed=int(name[:8], 16),
                 ending=replace(model.ending, seconds=5 + int(name[:3], 16) / 1000),
-                sighting=replace(model.sighting, **seen),
+                probe=replace(model.probe, **seen),
                 log=model.log and f"{cell.id} {number}\n{model.log}",
             )
         )

@@ -3,7 +3,7 @@ import signal
 from hypothesis import given
 from hypothesis import strategies as st
 
-from repromatrix.verdicts.thinning import forgettable
+from repromatrix.analysis.thinning import forgettable
 from support.records import series, verdict_of
 from support.workspace import wait_until
 

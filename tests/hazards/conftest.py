@@ -3,9 +3,9 @@ from functools import cache
 
 import pytest
 
+from repromatrix.judge.outcome import Criterion, judge
 from repromatrix.model.records import Limits
 from repromatrix.runner.attempt import Stage, run_attempt
-from repromatrix.verdicts.judge import Criterion, judge
 from support.engine import standin_in_storage
 from support.records import make_case, observe
 from support.workspace import SYMPTOM
@@ -24,7 +24,7 @@ def attempt(backend):
         done = run_attempt(Stage(backend, environment, limits), case.source)
         run.observation = observe(
             "2.10.0",
-            (done.ending, done.sighting),
+            (done.ending, done.probe),
             case,
             python,
             log=done.log,

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from repromatrix.backends import messages
-from repromatrix.verdicts.judge import Criterion, judge, needs_patient_retry
+from repromatrix.judge.outcome import Criterion, judge, needs_isolated_retry
 from support.records import CASE, observe, raising
 from support.workspace import is_dead
 
@@ -16,8 +16,8 @@ HANG = "symptom = { hang = true }"
 
 def test_a_timeout_is_a_hang_only_once_it_has_run_alone(attempt):
     assert attempt(SLEEP, HANG, base_seconds=0.3).outcome == "fails-differently"
-    assert needs_patient_retry(attempt.observation)
-    assert attempt(SLEEP, HANG, base_seconds=0.3, patient=True).outcome == "reproduces"
+    assert needs_isolated_retry(attempt.observation)
+    assert attempt(SLEEP, HANG, base_seconds=0.3, isolated_retry=True).outcome == "reproduces"
     assert attempt.observation.ending.seconds >= 0.6
 
 
@@ -27,7 +27,7 @@ def test_a_timeout_is_a_hang_only_once_it_has_run_alone(attempt):
 def test_an_exception_is_judged_not_the_timeout_that_follows_it(attempt, settings, outcome):
     body = "import threading, time\nthreading.Thread(target=time.sleep, args=(600,)).start()\n"
     arguments = [body + "assert False, 'the bug'", *filter(None, [settings])]
-    assert attempt(*arguments, base_seconds=1.5, patient=True).outcome == outcome
+    assert attempt(*arguments, base_seconds=1.5, isolated_retry=True).outcome == outcome
     assert attempt.observation.ending.stopped_by == "time"
 
 
@@ -41,14 +41,14 @@ def test_an_exception_is_judged_not_the_timeout_that_follows_it(attempt, setting
 )
 def test_a_timeout_that_follows_a_failure_is_not_the_hang(attempt, failure, outcome):
     body = "import threading, time\nthreading.Thread(target=time.sleep, args=(600,)).start()\n"
-    assert attempt(body + failure, HANG, base_seconds=1.5, patient=True).outcome == outcome
+    assert attempt(body + failure, HANG, base_seconds=1.5, isolated_retry=True).outcome == outcome
 
 
 def test_the_memory_limit_covers_children_and_is_an_oom_only_alone(attempt):
     body = f"import os\nif os.fork() == 0: hog = b'x' * 300_000_000\n{SLEEP}"
     oom = "symptom = { oom = true }"
     assert attempt(body, oom, memory=100_000_000).outcome == "fails-differently"
-    assert attempt(body, oom, memory=100_000_000, patient=True).outcome == "reproduces"
+    assert attempt(body, oom, memory=100_000_000, isolated_retry=True).outcome == "reproduces"
 
 
 def test_memory_that_is_mapped_but_untouched_does_not_count(attempt):
@@ -122,8 +122,8 @@ def test_the_log_names_no_path_or_password_of_the_host(attempt):
 
 
 def test_syntax_that_only_a_newer_python_parses_is_unsupported():
-    ending, sighting = raising("SyntaxError", "invalid syntax")
-    (raised,) = sighting.raised
+    ending, probe = raising("SyntaxError", "invalid syntax")
+    (raised,) = probe.raised
     at_compile_time = replace(raised, links=(replace(raised.links[0], package=""),))
-    observation = observe("2.8.0", (ending, replace(sighting, raised=(at_compile_time,))))
+    observation = observe("2.8.0", (ending, replace(probe, raised=(at_compile_time,))))
     assert judge(observation, CASE, Criterion(CASE.symptoms)).outcome == "unsupported"

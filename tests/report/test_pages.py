@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from repromatrix.report import privacy
+from repromatrix import privacy
 from repromatrix.report.details import compare_link
 from repromatrix.report.site import Findings, write_report
 from repromatrix.report.vocabulary import label_of

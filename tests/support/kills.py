@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import psutil
 
-from repromatrix.model.records import Observation
+from repromatrix.model.records import Attempt
 from repromatrix.store.files import Store
 from support.workspace import FIXED_IN_2_11, is_dead, wait_until
 
@@ -49,7 +49,7 @@ def kill_repeatedly(project, index, kills, seed, afterwards=lambda run: None):
 def stored_attempts(reports):
     store = Store(reports / "results")
     assert store.damage == []
-    return sum(isinstance(record, Observation) for record in store.records)
+    return sum(isinstance(record, Attempt) for record in store.records)
 
 
 def stop_in(run, phase, left, draw):

@@ -3,23 +3,23 @@
 import itertools
 from dataclasses import replace
 
+from repromatrix.analysis.assess import Assessor
 from repromatrix.cases.load import parse_case
 from repromatrix.matrix.releases import tabled_releases
 from repromatrix.model.cell import Cell, Trial
 from repromatrix.model.records import (
-    Checkup,
+    Attempt,
+    Conditions,
     Ending,
+    ExceptionInfo,
     Host,
     Limits,
-    Link,
-    Observation,
     PlanRecord,
+    ProbeReport,
     Raised,
-    Setting,
-    Sighting,
+    SmokeTest,
     TorchBuild,
 )
-from repromatrix.verdicts.assess import Assessor
 from support.workspace import SYMPTOM, script
 
 PLATFORM = "linux-x86_64"
@@ -35,18 +35,18 @@ def make_case(settings=SYMPTOM, body="import torch", name="bug", dependencies=()
 
 
 def raising(name, message):
-    link = Link((name, "Exception", "BaseException"), message, package="__main__")
-    return Ending(1, exit_code=1), Sighting(end="normal", raised=(Raised("main", (link,)),))
+    link = ExceptionInfo((name, "Exception", "BaseException"), message, package="__main__")
+    return Ending(1, exit_code=1), ProbeReport(end="normal", raised=(Raised("main", (link,)),))
 
 
 ENDINGS = {
     "R": raising("AssertionError", "the bug"),
-    "P": (Ending(1, exit_code=0), Sighting(end="normal", traced=True)),
+    "P": (Ending(1, exit_code=0), ProbeReport(end="normal", traced=True)),
     "D": raising("KeyError", "something else"),
     "U": raising("AttributeError", "module 'torch' has no attribute 'novel'"),
-    "N": (Ending(1, exit_code=77), Sighting(end="normal")),
-    "E": (Ending(1, signal="SIGKILL"), Sighting()),
-    "T": (Ending(1, stopped_by="time"), Sighting()),
+    "N": (Ending(1, exit_code=77), ProbeReport(end="normal")),
+    "E": (Ending(1, signal="SIGKILL"), ProbeReport()),
+    "T": (Ending(1, stopped_by="time"), ProbeReport()),
 }
 CASE = make_case()
 
@@ -54,27 +54,27 @@ CASE = make_case()
 def observe(
     torch, kind, case=CASE, python="3.11", cuda="cpu", vary=(), packages=(), gpu="", **rest
 ):
-    ending, sighting = ENDINGS[kind] if isinstance(kind, str) else kind
+    ending, probe = ENDINGS[kind] if isinstance(kind, str) else kind
     time = tick()
-    observation = Observation(
+    attempt = Attempt(
         id=time,
         time=time,
         trial=Trial(case.id, Cell(torch, python, cuda), vary),
         script=case.digest,
         requirements=case.requirements(vary),
-        setting=Setting(
+        conditions=Conditions(
             Host("local", PLATFORM, "some cpu", gpu),
             TorchBuild("pypi", f"torch-{torch}.whl", ""),
             (*vary, *packages),
         ),
-        checkup=Checkup(sees_tracing=True),
+        smoke_test=SmokeTest(sees_tracing=True),
         limits=Limits(case.timeout, 10**9, case.timeout),
         hash_seed=1,
         ending=ending,
-        sighting=sighting,
+        probe=probe,
         log="",
     )
-    return replace(observation, **rest)
+    return replace(attempt, **rest)
 
 
 def series(text, **options):

@@ -1,10 +1,10 @@
 """Made-up verdicts with every look that the report has."""
 
+from repromatrix.analysis.assess import Assessor
 from repromatrix.matrix.releases import tabled_releases
 from repromatrix.model.records import PlanRecord
 from repromatrix.report.news import News
 from repromatrix.report.site import Findings
-from repromatrix.verdicts.assess import Assessor
 from support.records import PLATFORM, make_case, observe, raising, series
 from support.workspace import SYMPTOM
 

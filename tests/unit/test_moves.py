@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.requirements import Requirement
 
-from repromatrix.verdicts.constraint import constraint_for, joint_constraint
-from repromatrix.verdicts.moves import effect_of_move, standing
+from repromatrix.analysis.constraint import constraint_for, joint_constraint
+from repromatrix.analysis.moves import effect_of_move, standing
 from support.records import make_case, series, verdict_of
 
 NIGHTLY = "2.17.0.dev20261220"

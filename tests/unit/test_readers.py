@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from repromatrix.cases.load import load_corpus, parse_case
 from repromatrix.matrix.file import parse_matrix, read_matrix
 from repromatrix.model.errors import InputError
-from repromatrix.model.records import Sighting
+from repromatrix.model.records import ProbeReport
 from repromatrix.report.document import status_document
 from repromatrix.report.news import read_baseline
-from repromatrix.runner.sighting import read_sighting
+from repromatrix.runner.probe_report import read_probe_report
 from repromatrix.store.files import Store
 from support.records import make_case, observe, raising, series, verdict_of
 from support.workspace import FIXED_IN_2_11, SYMPTOM, script
@@ -91,7 +91,7 @@ def test_a_damaged_baseline(tmp_path, text):
 
 @given(damaged(PROBE))
 def test_a_damaged_probe_file_never_tells_of_a_clean_end(text):
-    assert read_sighting(text, "", str).end is Sighting().end
+    assert read_probe_report(text, "", str).end is ProbeReport().end
 
 
 def test_aliases_cannot_blow_a_matrix_up():

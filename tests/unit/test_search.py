@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from repromatrix.matrix.releases import tabled_releases
 from repromatrix.model.cell import minor_of
 from repromatrix.model.verdict import CONCLUSIVE, Outcome
-from repromatrix.verdicts.search import next_to_bisect, next_to_narrow
+from repromatrix.schedule.search import next_to_bisect, next_to_narrow
 
 R, P, D = Outcome.REPRODUCES, Outcome.PASSES, Outcome.FAILS_DIFFERENTLY
 RELEASES = tabled_releases()

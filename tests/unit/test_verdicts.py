@@ -2,7 +2,14 @@ from dataclasses import replace
 
 import pytest
 
-from repromatrix.model.records import Checkup, Ending, Limits, Obstacle, ObstacleKind, Sighting
+from repromatrix.model.records import (
+    Ending,
+    Limits,
+    ProbeReport,
+    SetupFailure,
+    SetupFailureKind,
+    SmokeTest,
+)
 from support.records import CASE, PLATFORM, make_case, observe, raising, series, tick, verdict_of
 from support.workspace import SYMPTOM
 
@@ -91,7 +98,7 @@ def test_a_cuda_build_that_never_had_the_bug_dates_nothing(affected):
 
 def test_a_timeout_shorter_than_a_pass_is_no_hang():
     hang = make_case("symptom = { hang = true }")
-    passed = observe("2.7.1", (Ending(30, exit_code=0), Sighting(end="normal")), hang)
+    passed = observe("2.7.1", (Ending(30, exit_code=0), ProbeReport(end="normal")), hang)
     statuses = [
         verdict_of(
             [passed, observe("2.8.0", "T", hang, limits=Limits(s, 1, 120, True))], hang
@@ -104,8 +111,8 @@ def test_a_timeout_shorter_than_a_pass_is_no_hang():
 @pytest.mark.parametrize(("seconds", "needed"), [(2, 20), (130, 3)])
 def test_a_quick_pass_after_a_timeout_may_be_a_hang_that_comes_and_goes(seconds, needed):
     hang = make_case("symptom = { hang = true }")
-    ending = Ending(seconds, exit_code=0), Sighting(end="normal")
-    retry = observe("2.8.0", ending, hang, limits=Limits(120, 10**9, 120, patient=True))
+    ending = Ending(seconds, exit_code=0), ProbeReport(end="normal")
+    retry = observe("2.8.0", ending, hang, limits=Limits(120, 10**9, 120, isolated_retry=True))
     assert verdict_of([observe("2.8.0", "T", hang), retry], hang).confirmations == needed
 
 
@@ -139,14 +146,14 @@ def test_the_opposite_outcome_on_another_machine_is_told():
 
 def test_a_hang_under_a_low_timeout_says_so():
     hang = make_case("symptom = { hang = true }")
-    hung = observe("2.8.0", "T", hang, limits=Limits(1, 10**9, 120, patient=True))
+    hung = observe("2.8.0", "T", hang, limits=Limits(1, 10**9, 120, isolated_retry=True))
     assert "allowed only 2 s" in verdict_of([hung], hang).summary
 
 
 def test_a_cuda_case_that_never_used_the_gpu_does_not_pass():
     case = make_case(f'{SYMPTOM}\ndevice = "cuda"')
-    idle = observe("2.8.0", "P", case, cuda="cu128", checkup=Checkup(sees_gpu_use=True))
-    busy = replace(idle, sighting=replace(idle.sighting, used_gpu=True))
+    idle = observe("2.8.0", "P", case, cuda="cu128", smoke_test=SmokeTest(sees_gpu_use=True))
+    busy = replace(idle, probe=replace(idle.probe, used_gpu=True))
     outcomes = [verdict_of([one], case).results[0].outcome for one in (idle, busy)]
     assert outcomes == ["not-run", "passes"]
 
@@ -190,7 +197,7 @@ def test_a_changed_dependency_is_stale_only_if_no_longer_met(now, stale):
 
 def test_a_failure_to_measure_never_erases_a_measurement():
     records = series("2.8.0:RE")
-    no_gpu = Obstacle(tick(), records[0].trial, PLATFORM, (), ObstacleKind.NO_GPU, "no GPU")
+    no_gpu = SetupFailure(tick(), records[0].trial, PLATFORM, (), SetupFailureKind.NO_GPU, "no GPU")
     assert verdict_of([*records, no_gpu]).results[0].outcome == "reproduces"
     assert "killed from outside" in verdict_of(records).results[0].later_error
 
@@ -201,7 +208,7 @@ def test_a_record_copied_twice_confirms_nothing():
 
 def test_a_raised_limit_invalidates_timeouts():
     hang = make_case("symptom = { hang = true }\ntimeout = 5")
-    hung = observe("2.8.0", "T", hang, limits=Limits(5, 10**9, 5, patient=True))
+    hung = observe("2.8.0", "T", hang, limits=Limits(5, 10**9, 5, isolated_retry=True))
     finished = observe("2.8.0", "P", hang, limits=Limits(60, 10**9, 5))
     assert verdict_of([hung], hang).results[0].outcome == "reproduces"
     assert verdict_of([hung], replace(hang, timeout=60)).results[0].stale

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from repromatrix.analysis.summary import SYMPTOM_ADVICE
 from repromatrix.cases.overrides import Overrides
 from repromatrix.cli.console import grouped, say, show
 from repromatrix.model.errors import InputError
@@ -14,7 +15,6 @@ from repromatrix.report import answer
 from repromatrix.report.document import Document, as_json, status_document
 from repromatrix.report.vocabulary import file_stem, stage_lines
 from repromatrix.runner.execution import Execution
-from repromatrix.verdicts.summary import SYMPTOM_ADVICE
 
 _ONE_OFF = ("--json", "--rerun", "--refresh", "--stage")
 

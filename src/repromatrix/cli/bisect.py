@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from repromatrix.analysis.wording import stretches
 from repromatrix.backends.settings import BackendSettings
 from repromatrix.cases.overrides import Overrides, overridden
 from repromatrix.cli import answering, choices, shared
@@ -25,7 +26,6 @@ from repromatrix.runner.project import Project
 from repromatrix.runner.run import Options, Run
 from repromatrix.runner.script import open_script
 from repromatrix.runner.stages import find_stages
-from repromatrix.verdicts.wording import stretches
 
 
 def bisect(
@@ -135,7 +135,7 @@ def _findings(search: bisecting.Search, verdict: Verdict) -> Document:
 def _link(change: Change) -> str | None:
     sides = (change.before, change.after)
     if all(side.trial.cell.channel is Channel.NIGHTLY for side in sides):
-        commits = [side.attempts[-1].sighting.commit for side in sides]
+        commits = [side.attempts[-1].probe.commit for side in sides]
         if link := compare_nightlies(*commits):
             return link
     return compare_link(change.before.torch, change.after.torch)
@@ -143,8 +143,8 @@ def _link(change: Change) -> str | None:
 
 def _lines(found: Document, is_alone: bool) -> list[str]:
     versions, untested = found["versions"], found["untested"]
-    setting = [f"py{found['python']}", found["device"], *map(" ".join, found["with"].items())]
-    where = "" if is_alone else f" ({', '.join(setting)})"
+    conditions = [f"py{found['python']}", found["device"], *map(" ".join, found["with"].items())]
+    where = "" if is_alone else f" ({', '.join(conditions)})"
     inside = f"{stretches(untested, versions)}, and " if untested else ""
     return [
         *(f"Commits{where}: {link}" for link in found["commits"]),

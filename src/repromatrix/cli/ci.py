@@ -17,8 +17,8 @@ from repromatrix.cli.run import run
 from repromatrix.environments.git import changed_files
 from repromatrix.model.errors import InputError
 from repromatrix.model.text import count
+from repromatrix.privacy import publishable
 from repromatrix.report import markdown
-from repromatrix.report.privacy import publishable
 from repromatrix.report.site import write_report
 from repromatrix.report.terminal import verdict_table
 from repromatrix.runner.run import Options, Run

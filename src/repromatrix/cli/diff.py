@@ -5,13 +5,13 @@ from typing import Annotated
 from rich.text import Text
 from typer import Argument, Exit
 
+from repromatrix.analysis.moves import Effect
 from repromatrix.cli import options as o
 from repromatrix.cli import shared
 from repromatrix.cli.console import show
 from repromatrix.model.errors import InputError
 from repromatrix.report.diff import DIFF_GROUPS, diff_document, measured_version
 from repromatrix.report.document import FORMAT, as_json
-from repromatrix.verdicts.moves import Effect
 
 
 def diff(

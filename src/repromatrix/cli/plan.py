@@ -49,7 +49,6 @@ def plan(
     run = Run(project, selection, options, LineProgress())
     problems = [*project.selected.problems.values(), *run.plan.problems]
     document = _document(run, problems)
-    project.save_judgements()
 
     for note in [*run.plan.notes, run.backends.caution(run.backends.main)]:
         say(note, "dim")

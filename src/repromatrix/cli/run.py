@@ -4,6 +4,7 @@ import time
 
 from typer import Exit
 
+from repromatrix.analysis.results import ruled_out
 from repromatrix.backends.settings import BackendSettings
 from repromatrix.cli import choices, shared
 from repromatrix.cli import options as o
@@ -17,7 +18,6 @@ from repromatrix.report.vocabulary import stage_lines
 from repromatrix.runner.execution import Execution, executing
 from repromatrix.runner.run import Options, Run
 from repromatrix.runner.sweep import sweep
-from repromatrix.verdicts.results import ruled_out
 
 
 def run(

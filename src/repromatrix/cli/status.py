@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from repromatrix.analysis.constraint import joint_constraint
+from repromatrix.analysis.wording import stretches
 from repromatrix.cli import options as o
 from repromatrix.cli import shared
 from repromatrix.cli.console import grouped, say, show
@@ -14,8 +16,6 @@ from repromatrix.model.verdict import Verdict
 from repromatrix.report import markdown as as_markdown
 from repromatrix.report.document import FORMAT, as_json
 from repromatrix.report.terminal import result_table
-from repromatrix.verdicts.constraint import joint_constraint
-from repromatrix.verdicts.wording import stretches
 
 
 def status(

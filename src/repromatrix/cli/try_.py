@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Exit
 
+from repromatrix.analysis.wording import listing
 from repromatrix.backends.settings import BackendSettings
 from repromatrix.cases.overrides import Overrides
 from repromatrix.cli import answering, choices, shared
@@ -21,7 +22,6 @@ from repromatrix.runner.execution import executing
 from repromatrix.runner.run import Options, Run
 from repromatrix.runner.script import open_script
 from repromatrix.runner.sweep import sweep
-from repromatrix.verdicts.wording import listing
 
 # What a CUDA build of torch brings with it, as wheels.
 _CUDA_LIBRARIES = "2 to 3 GB"

@@ -13,7 +13,7 @@ from pathlib import Path
 from repromatrix.environments.budget import Budget
 from repromatrix.environments.environment import Unavailable
 from repromatrix.model.cell import Pins
-from repromatrix.model.records import ObstacleKind
+from repromatrix.model.records import SetupFailureKind
 from repromatrix.model.text import digest, format_size
 
 # A CUDA build with its libraries takes up to 7 GB, or 11 times its torch wheel. The rest is
@@ -81,7 +81,7 @@ class Cache:
                 spared = [base.parent.name, *self._leased[-2:]] if early else []
                 fits = self.budget.make_room(max(expected, self._largest), packages, spared)
                 if early and not fits:
-                    raise Unavailable(ObstacleKind.SETUP_FAILED, "there is no room for it yet")
+                    raise Unavailable(SetupFailureKind.SETUP_FAILED, "there is no room for it yet")
                 # With nothing else left, only installing can tell whether the estimate was high.
                 others = (self.budget.folder_of(build) / "base" for build in self.budget.builds())
                 if fits or not any(map(self._is_ready, others)):
@@ -110,7 +110,7 @@ class Cache:
 
     def _too_large(self, size: int) -> Unavailable:
         return Unavailable(
-            ObstacleKind.SETUP_FAILED,
+            SetupFailureKind.SETUP_FAILED,
             f"this torch takes {format_size(size)} or more, over the disk budget of "
             f"{format_size(self.budget.limit)}: raise --max-disk",
         )

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from repromatrix.backends.protocol import Backend
 from repromatrix.model.errors import HostError
-from repromatrix.model.records import ObstacleKind, Resolution
+from repromatrix.model.records import Resolution, SetupFailureKind
 
 # Beside torch in every environment: torch uses both, and its older releases declare neither.
 BASE_PACKAGES = ("numpy", "setuptools")
@@ -17,7 +17,7 @@ BASE_PACKAGES = ("numpy", "setuptools")
 class Unavailable(HostError):
     """No environment can be had. Other cases and cells go on."""
 
-    def __init__(self, kind: ObstacleKind, detail: str) -> None:
+    def __init__(self, kind: SetupFailureKind, detail: str) -> None:
         super().__init__(detail)
         self.kind = kind
 
@@ -68,5 +68,5 @@ def solution_for(source: Source, requirements: tuple[str, ...]) -> Resolution:
     """A resolution that has packages. Raises Unavailable for one that has a conflict."""
     resolution = source.resolve(requirements)
     if resolution.conflict:
-        raise Unavailable(ObstacleKind.UNRESOLVABLE, resolution.conflict)
+        raise Unavailable(SetupFailureKind.UNRESOLVABLE, resolution.conflict)
     return resolution

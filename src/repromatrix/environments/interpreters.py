@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from repromatrix.backends.protocol import Backend, Command
 from repromatrix.environments.environment import Unavailable
 from repromatrix.environments.uv import Uv
-from repromatrix.model.records import ObstacleKind
+from repromatrix.model.records import SetupFailureKind
 from repromatrix.probe import DESCRIBE_SCRIPT
 
 _SECONDS = 120
@@ -56,7 +56,7 @@ def describe(backend: Backend, executable: Path, contents: bool = False) -> Inte
         )
     )
     if done.fault and not done.fault.startswith("cannot start"):
-        raise Unavailable(ObstacleKind.SETUP_FAILED, done.fault)
+        raise Unavailable(SetupFailureKind.SETUP_FAILED, done.fault)
     try:
         return Interpreter.model_validate_json(done.collected.get(report, ""))
     except ValidationError:
@@ -82,7 +82,9 @@ class Interpreters:
         else:
             where, fix = "on PATH or in pyenv", "install it, or name it in REPROMATRIX_PYTHONS"
         tried = ", and uv could not download one" if self.may_download else ""
-        raise Unavailable(ObstacleKind.NO_INTERPRETER, f"no Python {python} {where}{tried}: {fix}")
+        raise Unavailable(
+            SetupFailureKind.NO_INTERPRETER, f"no Python {python} {where}{tried}: {fix}"
+        )
 
     def _search(self, python: str) -> Interpreter | None:
         # Inductor and Triton compile against the headers. Without them, other cases still run.
@@ -107,7 +109,7 @@ class Interpreters:
         argv: list[str | Path] = ["/bin/sh", "-c", _LIST_EXISTING, python, *paths]
         done = self.backend.run(Command(argv, pyenv, self.backend.new_scratch(), _SECONDS))
         if done.fault:
-            raise Unavailable(ObstacleKind.SETUP_FAILED, done.fault)
+            raise Unavailable(SetupFailureKind.SETUP_FAILED, done.fault)
         existing = dict.fromkeys(map(Path, done.output.splitlines()))
         in_pyenv = sorted(existing.keys() - paths, key=_patch, reverse=True)
         return [path for path in existing if path in paths] + in_pyenv

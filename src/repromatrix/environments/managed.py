@@ -13,7 +13,7 @@ from repromatrix.environments.resolver import Resolver, torch_requirement, wheel
 from repromatrix.environments.uv import as_requirement
 from repromatrix.matrix.catalog import Offer
 from repromatrix.model.cell import Pins
-from repromatrix.model.records import ObstacleKind, Resolution
+from repromatrix.model.records import Resolution, SetupFailureKind
 from repromatrix.model.text import digest, first_line
 from repromatrix.probe import INTACT_SCRIPT
 
@@ -106,7 +106,7 @@ class ManagedSource:
             done = self._python(folder, "-c", INTACT_SCRIPT.read_text(encoding="utf-8"), *named)
             if not done.succeeded:
                 cause = done.fault or first_line(done.output.strip().rpartition("\n")[2])
-                raise Unavailable(ObstacleKind.SETUP_FAILED, f"{cause}: remove that dependency")
+                raise Unavailable(SetupFailureKind.SETUP_FAILED, f"{cause}: remove that dependency")
 
     def _python(self, folder: Path, *arguments: str) -> Completed:
         scratch, usual = self.backend.new_scratch(), self.backend.variables()

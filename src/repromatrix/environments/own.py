@@ -14,7 +14,7 @@ from packaging.utils import parse_wheel_filename
 from repromatrix.environments.environment import Unavailable
 from repromatrix.environments.location import cache_root
 from repromatrix.model.errors import InputError
-from repromatrix.model.records import ObstacleKind
+from repromatrix.model.records import SetupFailureKind
 from repromatrix.model.text import digest
 
 # Relative, so that it holds in a container too, and stored results name no path of this machine.
@@ -66,4 +66,4 @@ def own_wheels(requirements: str) -> dict[str, bytes]:
         return {path: (cache_root() / path).read_bytes() for path in _ADDRESS.findall(requirements)}
     except OSError:
         detail = "the wheel of your folder has left the cache: run again"
-        raise Unavailable(ObstacleKind.SETUP_FAILED, detail) from None
+        raise Unavailable(SetupFailureKind.SETUP_FAILED, detail) from None

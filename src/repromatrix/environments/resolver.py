@@ -12,7 +12,7 @@ from repromatrix.matrix.catalog import Offer
 from repromatrix.matrix.index import Indexes, Unreachable, Wheel
 from repromatrix.model.case import package_name
 from repromatrix.model.cell import Cell, Channel, channel_of, minor_of
-from repromatrix.model.records import ObstacleKind, Resolution, TorchBuild, now
+from repromatrix.model.records import Resolution, SetupFailureKind, TorchBuild, now
 from repromatrix.store.files import Store
 
 _BUILT_WITH_TORCH = frozenset({"torchvision", "torchaudio"})
@@ -78,7 +78,7 @@ class Resolver:
         except Conflict as error:
             if not requirements:
                 detail = f"torch's own dependencies cannot be resolved: {error}"
-                raise Unavailable(ObstacleKind.SETUP_FAILED, detail) from None
+                raise Unavailable(SetupFailureKind.SETUP_FAILED, detail) from None
             conflict = f"its dependencies cannot be resolved here (--refresh tries again): {error}"
         pins = tuple(sorted(packages.items()))
         resolution = Resolution(
@@ -103,13 +103,13 @@ class Resolver:
                 if self.indexes.has_project(wheel.index, name):
                     options += ["--find-links", f"{wheel.index}{name}/"]
         except Unreachable as error:
-            raise Unavailable(ObstacleKind.SETUP_FAILED, str(error)) from None
+            raise Unavailable(SetupFailureKind.SETUP_FAILED, str(error)) from None
         return options
 
 
 def wheel_of(offer: Offer) -> Wheel:
     if offer.wheel is None:
-        raise Unavailable(ObstacleKind.SETUP_FAILED, offer.unavailable)
+        raise Unavailable(SetupFailureKind.SETUP_FAILED, offer.unavailable)
     return offer.wheel
 
 

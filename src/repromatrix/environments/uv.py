@@ -16,7 +16,7 @@ from repromatrix.environments.own import own_wheels
 from repromatrix.model.cell import Pins
 from repromatrix.model.errors import HostError
 from repromatrix.model.mirrors import Mirrors
-from repromatrix.model.records import ObstacleKind
+from repromatrix.model.records import SetupFailureKind
 from repromatrix.model.text import first_line, hide_credentials
 
 _SECONDS = 3 * 3600
@@ -85,7 +85,7 @@ class Uv:
             raise Conflict(cause.partition("dependencies: ")[2] or cause)
         if self.backend.is_confined and _NO_ROUTE.search(done.output):
             cause += "; if containers cannot reach it, try --install-network host"
-        raise Unavailable(ObstacleKind.SETUP_FAILED, f"uv failed: {cause}")
+        raise Unavailable(SetupFailureKind.SETUP_FAILED, f"uv failed: {cause}")
 
     def resolve(
         self, python: Path, requirements: Iterable[str], preferred: Pins, options: Sequence[str]
@@ -114,7 +114,7 @@ class Uv:
             )
         except Conflict as conflict:
             detail = f"a version chosen earlier is gone ({conflict}): run with --refresh"
-            raise Unavailable(ObstacleKind.SETUP_FAILED, detail) from None
+            raise Unavailable(SetupFailureKind.SETUP_FAILED, detail) from None
 
 
 def as_requirement(pin: tuple[str, str]) -> str:

@@ -2,10 +2,10 @@
 
 import re
 
+from repromatrix.judge.signatures import VOLATILE
+from repromatrix.judge.tracebacks import WRAPPERS
 from repromatrix.model.case import Symptom
 from repromatrix.model.text import printable
-from repromatrix.verdicts.signatures import VOLATILE
-from repromatrix.verdicts.tracebacks import WRAPPERS
 
 _CLASS = r"[A-Z]\w{0,60}(?:Error|Exception|Failed)|Unsupported\w{0,40}|Exception|StopIteration"
 # Any class counts where it is given with its module.

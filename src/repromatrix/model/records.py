@@ -1,9 +1,15 @@
-"""The raw facts that the store keeps. These fields are the stored format: add, never rename."""
+"""The raw facts that the store keeps.
+
+These fields are the stored format, so a key on disk is never renamed or removed. An `alias` gives
+the key of a field that has another name in the code.
+"""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from repromatrix.model.cell import Cell, Pins, Trial
 
@@ -23,6 +29,8 @@ class Host:
     cpu: str
     gpu: str = ""
     image: str = ""
+    # The CPU's vector instruction sets, as in "avx2 avx512f". Empty in older results.
+    instruction_sets: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +42,8 @@ class TorchBuild:
 
 
 @dataclass(frozen=True, slots=True)
-class Setting:
-    """All that an attempt ran on. Attempts of one script in one setting are alike."""
+class Conditions:
+    """The machine, the torch build and the packages that an attempt ran on."""
 
     host: Host
     build: TorchBuild
@@ -49,11 +57,11 @@ class Limits:
     # The header's timeout at the time, which tells a raised timeout from a low --timeout.
     declared_seconds: float
     # Run alone, with twice the time. Only such an attempt can show a hang or an OOM.
-    patient: bool = False
+    isolated_retry: Annotated[bool, Field(alias="patient")] = False
 
     @property
     def seconds(self) -> float:
-        return self.base_seconds * (2 if self.patient else 1)
+        return self.base_seconds * (2 if self.isolated_retry else 1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,13 +76,13 @@ class Ending:
 
 
 @dataclass(frozen=True, slots=True)
-class Link:
+class ExceptionInfo:
     """One exception of a chain."""
 
     # The class and its bases.
     classes: tuple[str, ...]
     message: str
-    # "handled" is what the previous link interrupted, which may be unrelated to it.
+    # "handled" is what the previous exception interrupted, which may be unrelated to it.
     relation: Literal["raised", "wrapped", "handled"] = "raised"
     package: str = ""
     statement: str = ""
@@ -82,8 +90,10 @@ class Link:
 
 @dataclass(frozen=True, slots=True)
 class Raised:
+    """An exception that nothing caught, followed by its causes."""
+
     where: Literal["main", "thread", "atexit", "child", "destructor"]
-    links: tuple[Link, ...]
+    links: tuple[ExceptionInfo, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +104,7 @@ class CompileFailure:
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class ProbeReport:
     """What the probe saw from inside an attempt."""
 
     end: Literal["normal", "abrupt"] | None = None
@@ -116,8 +126,8 @@ class Sighting:
 
 
 @dataclass(frozen=True, slots=True)
-class Checkup:
-    """What a trivial compile showed of an environment."""
+class SmokeTest:
+    """What a trivial script showed of an environment."""
 
     torch: str = ""
     fault: str = ""
@@ -125,32 +135,34 @@ class Checkup:
     # The probe reads private state of torch. These say that it could, on this one.
     sees_tracing: bool = False
     sees_gpu_use: bool = False
+    # What torch requires, directly or not, as in "sympy==1.13.1". None in older results.
+    torch_requires: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Observation:
+class Attempt:
+    """One run of one script, in a fresh process."""
+
     id: str
     time: str
     trial: Trial
     script: str
     requirements: tuple[str, ...]
-    setting: Setting
-    checkup: Checkup
+    conditions: Annotated[Conditions, Field(alias="setting")]
+    smoke_test: Annotated[SmokeTest, Field(alias="checkup")]
     limits: Limits
     hash_seed: int
     ending: Ending
-    sighting: Sighting
+    probe: Annotated[ProbeReport, Field(alias="sighting")]
     log: str
     # Noticed around the attempt: a full disk, or an environment that was altered.
     host_fault: str = ""
-    # Of the GPU. Not part of the setting, so that updating it reruns nothing.
+    # Of the GPU. Not part of the conditions, so that updating it reruns nothing.
     driver: str = ""
-    # Whether it was given the CPU instruction probes and headers that the checkup compiled.
-    had_head_start: bool = False
-
-    def __hash__(self) -> int:
-        # Hashing every field would cost more than the judging that it is cached for.
-        return hash(self.id)
+    # Whether it was given the CPU instruction tests and headers that the smoke test compiled.
+    had_compiler_cache: Annotated[bool, Field(alias="had_head_start")] = False
+    # Whether --cold withheld a compiler cache that the case would have had. None in older results.
+    cold: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,10 +171,10 @@ class StageAttempt:
 
     time: str
     backend: str
-    attempt: Observation
+    attempt: Attempt
 
 
-class ObstacleKind(StrEnum):
+class SetupFailureKind(StrEnum):
     NO_GPU = "no-gpu"
     NO_INTERPRETER = "no-interpreter"
     UNRESOLVABLE = "unresolvable"
@@ -170,14 +182,14 @@ class ObstacleKind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Obstacle:
+class SetupFailure:
     """Why no attempt could be made."""
 
     time: str
     trial: Trial
     platform: str
     requirements: tuple[str, ...]
-    kind: ObstacleKind
+    kind: SetupFailureKind
     detail: str
 
 
@@ -223,4 +235,4 @@ class IssueState:
     reason: str = ""
 
 
-Record = Observation | StageAttempt | Obstacle | Resolution | PlanRecord | RunEnd | IssueState
+Record = Attempt | StageAttempt | SetupFailure | Resolution | PlanRecord | RunEnd | IssueState

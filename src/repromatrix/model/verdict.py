@@ -6,7 +6,7 @@ from typing import Literal
 
 from repromatrix.model.case import Case
 from repromatrix.model.cell import Pins, Trial
-from repromatrix.model.records import IssueState, Observation
+from repromatrix.model.records import Attempt, IssueState
 from repromatrix.model.signature import Signature
 
 
@@ -23,8 +23,8 @@ class Outcome(StrEnum):
 CONCLUSIVE = frozenset({Outcome.REPRODUCES, Outcome.PASSES})
 SHOWS_BUG = frozenset({Outcome.REPRODUCES, Outcome.FLAKY})
 # These say something of the bug itself.
-TELLING = CONCLUSIVE | SHOWS_BUG
-MEASURED = TELLING | {Outcome.FAILS_DIFFERENTLY}
+ABOUT_THE_BUG = CONCLUSIVE | SHOWS_BUG
+MEASURED = ABOUT_THE_BUG | {Outcome.FAILS_DIFFERENTLY}
 
 
 class Status(StrEnum):
@@ -49,11 +49,11 @@ class Result:
     outcome: Outcome
     reason: str
     # The like attempts behind the outcome, oldest first.
-    attempts: tuple[Observation, ...] = ()
+    attempts: tuple[Attempt, ...] = ()
     reproduced: int = 0
     passed: int = 0
     # The attempt that best shows the outcome.
-    evidence: Observation | None = None
+    evidence: Attempt | None = None
     signature: Signature | None = None
     failed_differently: int = 0
     stale: bool = False
@@ -76,7 +76,10 @@ class Result:
     @property
     def is_installable(self) -> bool:
         """It ran on a torch that we installed, and not on an interpreter's or an image's own."""
-        return bool(self.attempts) and self.attempts[-1].setting.build.source in ("pytorch", "pypi")
+        return bool(self.attempts) and self.attempts[-1].conditions.build.source in (
+            "pytorch",
+            "pypi",
+        )
 
     @property
     def agreeing(self) -> int:

@@ -8,14 +8,14 @@ from dataclasses import asdict
 
 from rich.text import Text
 
+from repromatrix.judge.evidence import gather
+from repromatrix.judge.outcome import Criterion
 from repromatrix.model.case import Symptom
 from repromatrix.model.cell import describe_pins
 from repromatrix.model.text import first_line, printable
 from repromatrix.model.verdict import Outcome, Result, Verdict
 from repromatrix.report.terminal import STYLES
 from repromatrix.report.vocabulary import SYMBOLS
-from repromatrix.verdicts.evidence import gather
-from repromatrix.verdicts.judge import Criterion
 
 _MAX_DIFFERENCES = 3
 _MAX_DIFFERING_LINES = 2

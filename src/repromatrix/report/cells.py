@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from repromatrix.model.cell import Pins, describe_pins, torch_order
-from repromatrix.model.records import Observation
+from repromatrix.model.records import Attempt
 from repromatrix.model.text import digest
 from repromatrix.model.verdict import Change, Result, Verdict
 from repromatrix.report.strips import look_of
@@ -58,7 +58,7 @@ def _view(result: Result, changes: dict[str, Change]) -> CellView:
         *look_of(result, changes.get(anchor)),
         facts=_facts(result, attempt) if attempt else "",
         log=_excerpt(attempt.log.rstrip()) if attempt else "",
-        packages=describe_pins(attempt.setting.packages) if attempt else "",
+        packages=describe_pins(attempt.conditions.packages) if attempt else "",
         command=_rerun_command(result),
     )
 
@@ -87,12 +87,12 @@ def _suffix(vary: Pins, platform: str) -> str:
     return digest(vary, platform)[:6]
 
 
-def _facts(result: Result, attempt: Observation) -> str:
-    host = attempt.setting.host
+def _facts(result: Result, attempt: Attempt) -> str:
+    host = attempt.conditions.host
     tally = f"Reproduced in {result.reproduced} of {len(result.attempts)}. " * bool(result.attempts)
     hardware = f"{host.gpu} (driver {attempt.driver})" if host.gpu else host.cpu
     return (
-        f"{tally}torch {attempt.checkup.torch}, Python {attempt.sighting.python}, {hardware}, "
+        f"{tally}torch {attempt.smoke_test.torch}, Python {attempt.probe.python}, {hardware}, "
         f"{host.image or host.backend}, {attempt.ending.seconds:.1f} s on {attempt.time[:10]}."
     )
 
@@ -105,12 +105,17 @@ def _excerpt(log: str) -> str:
 
 def _rerun_command(result: Result) -> str:
     words = ["repromatrix", "run", f"--case={result.trial.case}"]
-    setting = result.evidence.setting if result.evidence else None
-    if setting and setting.build.source == "interpreter":
+    conditions = result.evidence.conditions if result.evidence else None
+    if conditions and conditions.build.source == "interpreter":
         words += ["--interpreter", "PATH", "--cuda", result.trial.cell.cuda]
-    elif setting and setting.build.source == "image":
-        words += ["--image", setting.host.image.partition(" ")[0], "--cuda", result.trial.cell.cuda]
+    elif conditions and conditions.build.source == "image":
+        words += [
+            "--image",
+            conditions.host.image.partition(" ")[0],
+            "--cuda",
+            result.trial.cell.cuda,
+        ]
     else:
         words += ["--cell", result.trial.cell.id]
-        words += ["--backend", setting.host.backend] if setting else []
+        words += ["--backend", conditions.host.backend] if conditions else []
     return shlex.join([*words, "--rerun"])

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from repromatrix.judge.tracebacks import TRACEBACK
 from repromatrix.model.cell import Channel, channel_of, torch_order
-from repromatrix.model.records import Observation
+from repromatrix.model.records import Attempt
 from repromatrix.model.signature import Signature
 from repromatrix.model.verdict import SHOWS_BUG, Change, Outcome, Result, Verdict
-from repromatrix.verdicts.tracebacks import TRACEBACK
 
 _UPSTREAM = "https://github.com/pytorch/pytorch"
 _TRACEBACK_HEAD, _TRACEBACK_TAIL = 3, 16
@@ -37,7 +37,7 @@ def package_differences(change: Change) -> list[tuple[str, str, str]]:
     assert change.before.evidence
     assert change.after.evidence
     old, new = (
-        dict(side.setting.packages) for side in (change.before.evidence, change.after.evidence)
+        dict(side.conditions.packages) for side in (change.before.evidence, change.after.evidence)
     )
     return [
         (name, old.get(name, "absent"), new.get(name, "absent"))
@@ -70,7 +70,7 @@ def _reference(version: str) -> str:
     return f"v{version}" if is_release else f"release/{parsed.major}.{parsed.minor}"
 
 
-def traceback_of(attempt: Observation) -> str:
+def traceback_of(attempt: Attempt) -> str:
     """The last one, less its middle, which is mostly torch's own frames."""
     _, found, rest = attempt.log.rpartition(TRACEBACK)
     lines = [line[:400] for line in (found + rest).split("\n") if line.strip(" ~^")]

@@ -1,14 +1,14 @@
 """What moving from one torch version to another does to the cases, as a document."""
 
+from repromatrix.analysis.moves import Effect
 from repromatrix.matrix.axes import parse_torch
 from repromatrix.model.cell import Channel, channel_of
 from repromatrix.model.errors import InputError
 from repromatrix.model.verdict import MEASURED, Verdict
+from repromatrix.privacy import publishable
 from repromatrix.report.document import Document
-from repromatrix.report.privacy import publishable
 from repromatrix.report.upgrade import sort_by_effect
 from repromatrix.report.vocabulary import torch_versions
-from repromatrix.verdicts.moves import Effect
 
 DIFF_GROUPS = {
     Effect.BREAKS: "newly_broken",

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from repromatrix.model.cell import Pins
-from repromatrix.model.records import Observation
+from repromatrix.model.records import Attempt
 from repromatrix.model.verdict import Change, History, Result, Verdict
-from repromatrix.report.privacy import publishable
+from repromatrix.privacy import publishable
 
 FORMAT = 1
 SCHEMA = Path(__file__).with_name("status.schema.json")
@@ -96,22 +96,22 @@ def _result(result: Result) -> Document:
 def _details(result: Result) -> Document:
     evidence = result.evidence
     return {
-        "build": (evidence and evidence.checkup.torch) or None,
+        "build": (evidence and evidence.smoke_test.torch) or None,
         "time": evidence and evidence.time,
         "ran_on": evidence and _ran_on(evidence),
     }
 
 
-def _ran_on(attempt: Observation) -> Document:
-    host = attempt.setting.host
+def _ran_on(attempt: Attempt) -> Document:
+    host = attempt.conditions.host
     return {
         "backend": host.backend,
         "image": host.image or None,
         "cpu": host.cpu,
         "gpu": host.gpu or None,
         "driver": attempt.driver or None,
-        "cuda": attempt.sighting.cuda or None,
-        "triton": _triton(attempt.setting.packages),
+        "cuda": attempt.probe.cuda or None,
+        "triton": _triton(attempt.conditions.packages),
     }
 
 

@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 
 from repromatrix.model.cell import describe_pins
 from repromatrix.model.verdict import Outcome, Verdict
+from repromatrix.privacy import publishable
 from repromatrix.report.cells import applicable
-from repromatrix.report.privacy import publishable
 
 # What is no evidence either way is skipped, so that it counts neither as green nor as the bug.
 _ELEMENTS = {

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 from repromatrix.model.verdict import MEASURED, Verdict
+from repromatrix.privacy import publishable
 from repromatrix.report.news import News
-from repromatrix.report.privacy import publishable
 from repromatrix.report.strips import spans_of
 from repromatrix.report.vocabulary import (
     SYMBOLS,

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from repromatrix.analysis.moves import standing, telling_groups
 from repromatrix.model.errors import HostError
 from repromatrix.model.verdict import MEASURED, Verdict
 from repromatrix.report import markdown, upgrade
@@ -32,7 +33,6 @@ from repromatrix.report.vocabulary import (
     tone_of,
     torch_versions,
 )
-from repromatrix.verdicts.moves import standing, telling_groups
 
 # Files of ours in these folders go when their case or version does.
 _GENERATED = ("pages/*.html", "releases/*.html", "badges/*.svg")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from repromatrix.model.cell import Channel, channel_of, minor_of
-from repromatrix.model.verdict import TELLING, Change, History, Outcome, Result, Verdict
+from repromatrix.model.verdict import ABOUT_THE_BUG, Change, History, Outcome, Result, Verdict
 from repromatrix.report.vocabulary import SYMBOLS, torch_versions
 
 STALE_SYMBOL = "↻"
@@ -61,7 +61,7 @@ def notable_versions(verdicts: list[Verdict]) -> list[str]:
 
 
 def _newest_telling(history: History) -> str | None:
-    return next((p.torch for p in reversed(history.points) if p.outcome in TELLING), None)
+    return next((p.torch for p in reversed(history.points) if p.outcome in ABOUT_THE_BUG), None)
 
 
 def look_of(result: Result | None, change: Change | None = None) -> tuple[str, str]:

@@ -14,13 +14,13 @@ from pygments import highlight
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
+from repromatrix.analysis.constraint import constraint_for
+from repromatrix.analysis.moves import outcome_on
+from repromatrix.analysis.wording import describe_change
 from repromatrix.model.cell import describe_pins
 from repromatrix.model.text import count, digest
+from repromatrix.privacy import publishable
 from repromatrix.report import cells, details, markdown, strips, vocabulary
-from repromatrix.report.privacy import publishable
-from repromatrix.verdicts.constraint import constraint_for
-from repromatrix.verdicts.moves import outcome_on
-from repromatrix.verdicts.wording import describe_change
 
 _FOLDER = Path(__file__).with_name("templates")
 _MAX_HIGHLIGHTED = 50_000

@@ -3,19 +3,19 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from repromatrix.model.cell import Channel, channel_of, torch_order
-from repromatrix.model.verdict import CONCLUSIVE, Change, History, Verdict
-from repromatrix.report.document import Document
-from repromatrix.report.privacy import publishable
-from repromatrix.report.strips import OUTCOME_CLASSES
-from repromatrix.report.vocabulary import bugs, conditions_of, file_stem
-from repromatrix.verdicts.moves import (
+from repromatrix.analysis.moves import (
     Effect,
     changes_between,
     effect_of_move,
     telling_groups,
 )
-from repromatrix.verdicts.wording import describe_change
+from repromatrix.analysis.wording import describe_change
+from repromatrix.model.cell import Channel, channel_of, torch_order
+from repromatrix.model.verdict import CONCLUSIVE, Change, History, Verdict
+from repromatrix.privacy import publishable
+from repromatrix.report.document import Document
+from repromatrix.report.strips import OUTCOME_CLASSES
+from repromatrix.report.vocabulary import bugs, conditions_of, file_stem
 
 EFFECT_TITLES = {
     Effect.BREAKS: "Breaks",

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 
 from packaging.version import Version
 
+from repromatrix.analysis.moves import Standing, firm_fixes, standing, telling_groups
 from repromatrix.model.cell import Channel, channel_of, describe_pins, torch_order
 from repromatrix.model.text import digest
 from repromatrix.model.verdict import MEASURED, History, Outcome, Status, Verdict
-from repromatrix.verdicts.moves import Standing, firm_fixes, standing, telling_groups
 
 SYMBOLS = {
     Outcome.REPRODUCES: "✗",

@@ -14,10 +14,10 @@ from repromatrix.environments.environment import Environment
 from repromatrix.model.cell import Pins
 from repromatrix.model.gpu import Gpu
 from repromatrix.model.mirrors import Mirrors
-from repromatrix.model.records import ATTEMPT_MARK, ENVIRONMENT_MARK, Ending, Limits, Sighting
+from repromatrix.model.records import ATTEMPT_MARK, ENVIRONMENT_MARK, Ending, Limits, ProbeReport
+from repromatrix.privacy import anonymous, secret_values
 from repromatrix.probe import HOOK_SCRIPT, SWAP_SCRIPT
-from repromatrix.report.privacy import anonymous, secret_values
-from repromatrix.runner.sighting import read_sighting
+from repromatrix.runner.probe_report import read_probe_report
 
 # Never the case's own name, which could shadow a module, as torch.py or random.py would.
 SCRIPT_NAME = "repro_case.py"
@@ -36,7 +36,7 @@ _INHERITED = (
 
 
 @dataclass(frozen=True)
-class HeadStart:
+class CompilerCache:
     """What Inductor would build first in any attempt: its CPU instruction tests and headers."""
 
     folder: Path
@@ -58,24 +58,24 @@ class Stage:
     network: Mirrors | None = None
     arguments: Sequence[str] = ()
     variables: Pins = ()
-    head_start: HeadStart | None = None
+    compiler_cache: CompilerCache | None = None
     # In place of the backend that the script gives torch.compile.
     compile_backend: str = ""
     access: Access = Access.NOTHING
 
 
 @dataclass(frozen=True)
-class Attempt:
+class ScriptRun:
     hash_seed: int
     ending: Ending
-    sighting: Sighting
+    probe: ProbeReport
     log: str
     fault: str
 
 
 def plain_command(stage: Stage, source: str) -> Command:
     """`python script.py`, with nothing watching."""
-    scratch, start = stage.backend.new_scratch(), stage.head_start
+    scratch, start = stage.backend.new_scratch(), stage.compiler_cache
     command = Command(
         [stage.environment.python, scratch / "work" / SCRIPT_NAME, *stage.arguments],
         _variables(stage, scratch),
@@ -90,12 +90,12 @@ def plain_command(stage: Stage, source: str) -> Command:
     return with_network(command, stage.network) if stage.network else command
 
 
-def run_attempt(stage: Stage, source: str, packages: Iterable[str] = ()) -> Attempt:
+def run_attempt(stage: Stage, source: str, packages: Iterable[str] = ()) -> ScriptRun:
     environment, plain = stage.environment, plain_command(stage, source)
     asked = dict(stage.variables).get("PYTHONHASHSEED", "")
     hash_seed = int(asked) if asked.isdecimal() else secrets.randbelow(2**32 - 1) + 1
     import_path = filter(None, [str(plain.scratch / "hook"), plain.env.get("PYTHONPATH")])
-    probe = {
+    probe_variables = {
         "PYTHONHASHSEED": str(hash_seed),
         "PYTHONPATH": os.pathsep.join(import_path),
         "REPROMATRIX_PROBE_FILE": str(plain.scratch / _PROBE_FILE),
@@ -104,10 +104,10 @@ def run_attempt(stage: Stage, source: str, packages: Iterable[str] = ()) -> Atte
     }
     files = {**plain.files, "hook/sitecustomize.py": HOOK_SCRIPT.read_bytes()}
     if stage.compile_backend:
-        probe["REPROMATRIX_PROBE_BACKEND"] = stage.compile_backend
+        probe_variables["REPROMATRIX_PROBE_BACKEND"] = stage.compile_backend
         files[f"hook/{SWAP_SCRIPT.name}"] = SWAP_SCRIPT.read_bytes()
     done = stage.backend.run(
-        replace(plain, env={**plain.env, **probe}, files=files, collect=[_PROBE_FILE])
+        replace(plain, env={**plain.env, **probe_variables}, files=files, collect=[_PROBE_FILE])
     )
 
     fault = done.fault
@@ -117,13 +117,13 @@ def run_attempt(stage: Stage, source: str, packages: Iterable[str] = ()) -> Atte
     ):
         fault = "packages changed while it ran: declare them in the header, not by pip install"
     scrub = _scrubber(stage, plain.scratch)
-    sighting = read_sighting(done.collected.get(_PROBE_FILE, ""), source, scrub)
-    return Attempt(hash_seed, done.ending, sighting, scrub(done.output), scrub(fault))
+    probe = read_probe_report(done.collected.get(_PROBE_FILE, ""), source, scrub)
+    return ScriptRun(hash_seed, done.ending, probe, scrub(done.output), scrub(fault))
 
 
 def _variables(stage: Stage, scratch: Path) -> dict[str, str]:
     environment, usual = stage.environment, stage.backend.variables()
-    is_tested = stage.head_start and stage.head_start.instructions_work
+    is_tested = stage.compiler_cache and stage.compiler_cache.instructions_work
     return {
         **{name: usual[name] for name in _INHERITED if name in usual},
         **environment.variables,

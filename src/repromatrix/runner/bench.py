@@ -10,28 +10,28 @@ from repromatrix.backends.protocol import DISK_FULL, NotPrepared
 from repromatrix.environments.environment import Environment, Source, Unavailable, solution_for
 from repromatrix.environments.location import cache_root
 from repromatrix.environments.supply import Supply
+from repromatrix.judge.outcome import Criterion, judge, needs_isolated_retry
 from repromatrix.model.case import Case, package_name
 from repromatrix.model.cell import Cell, Trial
 from repromatrix.model.errors import HostError
 from repromatrix.model.records import (
-    Checkup,
+    Attempt,
+    Conditions,
     Limits,
-    Observation,
-    ObstacleKind,
     Resolution,
-    Setting,
+    SetupFailureKind,
+    SmokeTest,
     StageAttempt,
     now,
 )
 from repromatrix.model.verdict import Outcome
-from repromatrix.report.privacy import anonymous
-from repromatrix.runner.attempt import Attempt, HeadStart, Stage, run_attempt
-from repromatrix.runner.checkup import CHECKUP_SECONDS, Checked, check_up
+from repromatrix.privacy import anonymous
+from repromatrix.runner.attempt import CompilerCache, ScriptRun, Stage, run_attempt
 from repromatrix.runner.gpus import Gpus
 from repromatrix.runner.progress import Progress
 from repromatrix.runner.project import Project
-from repromatrix.runner.work import Job, setting_of, starts_patient
-from repromatrix.verdicts.judge import Criterion, judge, needs_patient_retry
+from repromatrix.runner.smoke_test import CHECKUP_SECONDS, Checked, check_up
+from repromatrix.runner.work import Job, conditions_for, starts_patient
 
 _USUAL_SECONDS = 5.0
 _CACHED_CHECKUP_SECONDS = 0.05
@@ -72,8 +72,8 @@ class Bench:
             self.gpus.usable(job.trial.cell)
             _prepare(source)
             return solution_for(source, job.requirements)
-        except Unavailable as obstacle:
-            self._store_obstacle(job, obstacle)
+        except Unavailable as failure:
+            self._store_obstacle(job, failure)
             return None
 
     def install_early(self, source: Source, jobs: list[Job]) -> None:
@@ -105,9 +105,9 @@ class Bench:
                 meanwhile()
                 for future in futures:
                     future.result()
-        except Unavailable as obstacle:
+        except Unavailable as failure:
             for job, _ in ready:
-                self._store_obstacle(job, obstacle)
+                self._store_obstacle(job, failure)
 
     def _submit(
         self, source: Source, ready: list[tuple[Job, Resolution]], checked: Future[Checked]
@@ -117,8 +117,8 @@ class Bench:
         for resolution in dict.fromkeys(resolution for _, resolution in ready):
             try:
                 source.environment(resolution)
-            except Unavailable as obstacle:
-                obstacles[resolution] = obstacle
+            except Unavailable as failure:
+                obstacles[resolution] = failure
 
         # With a core for each job, waiting for the head start would take longer than it saves.
         waits = len(ready) >= self.width
@@ -141,21 +141,23 @@ class Bench:
         return uses_inductor and not is_checked, -(stored or self._seconds.get(job.case.id, guess))
 
     def _check_up(self, cell: Cell, source: Source, plain: Environment) -> Checked:
-        def run(stage: Stage, script: str) -> Attempt:
+        def run(stage: Stage, script: str) -> ScriptRun:
             with self.gpus.turn(cell) as gpus:
                 return run_attempt(replace(stage, gpus=gpus), script)
 
         limits = Limits(CHECKUP_SECONDS, memory=0, declared_seconds=CHECKUP_SECONDS)
-        setting = setting_of(source.resolve(()), source.backend.host(self.gpus.first(cell)))
+        conditions = conditions_for(source.resolve(()), source.backend.host(self.gpus.first(cell)))
         stage = Stage(source.backend, plain, limits)
-        return check_up(stage, setting, cache_root() / "checkups", run)
+        return check_up(stage, conditions, cache_root() / "checkups", run)
 
-    def _head_start(self, case: Case, checked: Future[Checked], waits: bool) -> HeadStart | None:
+    def _head_start(
+        self, case: Case, checked: Future[Checked], waits: bool
+    ) -> CompilerCache | None:
         if self.allowance.cold or case.traits.inspects_toolchain or case.variables:
             return None
         compiles = case.compiles or case.traits.compiles
         is_wanted = compiles and (checked.done() or (waits and case.traits.uses_inductor))
-        return checked.result().head_start if is_wanted else None
+        return checked.result().compiler_cache if is_wanted else None
 
     def _do(
         self,
@@ -167,37 +169,37 @@ class Bench:
         criterion: Criterion,
     ) -> None:
         case, cell = job.case, job.trial.cell
-        setting = setting_of(resolution, source.backend.host(self.gpus.first(cell)))
+        conditions = conditions_for(resolution, source.backend.host(self.gpus.first(cell)))
         limits = self.allowance.limits_for(case)
-        limits = replace(limits, patient=starts_patient(job.result, setting, limits))
-        head_start = self._head_start(case, checked, waits)
+        limits = replace(limits, isolated_retry=starts_patient(job.result, conditions, limits))
+        compiler_cache = self._head_start(case, checked, waits)
         while True:
             try:
                 # Asked for again, in case an earlier attempt altered it.
                 environment = source.environment(resolution)
-            except Unavailable as obstacle:
-                self._store_obstacle(job, obstacle)
+            except Unavailable as failure:
+                self._store_obstacle(job, failure)
                 return
             # Distributed scripts share a default port, so they have the machine to themselves.
-            with self.gpus.turn(cell, limits.patient, case.traits.distributed) as gpus:
+            with self.gpus.turn(cell, limits.isolated_retry, case.traits.distributed) as gpus:
                 stage = Stage(
                     *(source.backend, environment, limits, gpus),
                     network=self.supply.mirrors if case.network else None,
                     arguments=case.arguments,
                     variables=case.variables,
-                    head_start=head_start,
+                    compiler_cache=compiler_cache,
                     compile_backend=job.compile_backend,
                 )
                 watched = [*map(package_name, job.requirements), *case.modules]
                 attempt = run_attempt(stage, case.source, watched)
-            observation = _observation(job, setting, checked.result().checkup, stage, attempt)
+            observation = _observation(job, conditions, checked.result().smoke_test, stage, attempt)
             self._store_observation(observation, job, criterion)
-            if not needs_patient_retry(observation):
+            if not needs_isolated_retry(observation):
                 return
             self.progress.expect(1)
-            limits = replace(limits, patient=True)
+            limits = replace(limits, isolated_retry=True)
 
-    def _store_observation(self, observation: Observation, job: Job, criterion: Criterion) -> None:
+    def _store_observation(self, observation: Attempt, job: Job, criterion: Criterion) -> None:
         judgement = judge(observation, job.case, criterion)
         trial, seconds = observation.trial, observation.ending.seconds
         if backend := job.compile_backend:
@@ -212,14 +214,14 @@ class Bench:
         self.progress.finished(trial, judgement.outcome, judgement.reason, seconds)
         _stop_if_disk_is_full(observation.host_fault)
 
-    def _store_obstacle(self, job: Job, obstacle: Unavailable) -> None:
-        result, detail = job.result, anonymous(str(obstacle))
-        if obstacle.kind is ObstacleKind.SETUP_FAILED:
+    def _store_obstacle(self, job: Job, failure: Unavailable) -> None:
+        result, detail = job.result, anonymous(str(failure))
+        if failure.kind is SetupFailureKind.SETUP_FAILED:
             self.errors[job.trial] = detail
         elif result.attempts:
             return
         if detail not in (result.reason, result.later_error):
-            self.project.store.add(job.obstacle(obstacle.kind, detail))
+            self.project.store.add(job.failure(failure.kind, detail))
         _stop_if_disk_is_full(detail)
 
 
@@ -232,26 +234,26 @@ def _prepare(source: Source) -> None:
     try:
         source.backend.prepare()
     except NotPrepared as error:
-        raise Unavailable(ObstacleKind.SETUP_FAILED, str(error).rstrip(".")) from None
+        raise Unavailable(SetupFailureKind.SETUP_FAILED, str(error).rstrip(".")) from None
 
 
 def _observation(
-    job: Job, setting: Setting, checkup: Checkup, stage: Stage, attempt: Attempt
-) -> Observation:
-    return Observation(
+    job: Job, conditions: Conditions, smoke_test: SmokeTest, stage: Stage, attempt: ScriptRun
+) -> Attempt:
+    return Attempt(
         id=secrets.token_hex(8),
         time=now(),
         trial=job.trial,
         script=job.case.digest,
         requirements=job.requirements,
-        setting=setting,
-        checkup=checkup,
+        conditions=conditions,
+        smoke_test=smoke_test,
         limits=stage.limits,
         hash_seed=attempt.hash_seed,
         ending=attempt.ending,
-        sighting=attempt.sighting,
+        probe=attempt.probe,
         log=attempt.log,
         host_fault=attempt.fault,
         driver=stage.gpus[0].driver if stage.gpus else "",
-        had_head_start=bool(stage.head_start),
+        had_compiler_cache=bool(stage.compiler_cache),
     )

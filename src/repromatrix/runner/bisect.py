@@ -13,7 +13,7 @@ from repromatrix.model.verdict import MEASURED, History, Verdict
 from repromatrix.runner.choosing import builds_for, expand_one, pythons_for, usual_minors
 from repromatrix.runner.execution import Execution
 from repromatrix.runner.line import Line
-from repromatrix.verdicts.search import next_to_bisect
+from repromatrix.schedule.search import next_to_bisect
 
 
 @dataclass(frozen=True)
@@ -88,8 +88,8 @@ def _search(line: Line, selectors: tuple[TorchSelector, ...]) -> Search:
     try:
         for cell in filter(None, map(line.cell, span[-1:])):
             run.gpus.usable(cell)
-    except Unavailable as obstacle:
-        raise HostError(f"Cannot bisect {case.id} on CUDA: {obstacle}.") from None
+    except Unavailable as failure:
+        raise HostError(f"Cannot bisect {case.id} on CUDA: {failure}.") from None
     return Search(line, span, named)
 
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
+from repromatrix.analysis.results import ruled_out
 from repromatrix.model.cell import Cell, Trial
 from repromatrix.runner.bench import Bench
 from repromatrix.runner.run import Run
 from repromatrix.runner.work import Job, owed_confirmations
-from repromatrix.verdicts.results import ruled_out
 
 _MAX_CONFIRMATION_ROUNDS = 40
 

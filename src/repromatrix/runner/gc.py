@@ -4,6 +4,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from repromatrix.analysis.thinning import forgettable
 from repromatrix.backends.protocol import Backend
 from repromatrix.environments.budget import Budget
 from repromatrix.environments.location import cache_root
@@ -11,10 +12,9 @@ from repromatrix.environments.locks import Locks
 from repromatrix.environments.uv import Uv
 from repromatrix.model.errors import InputError
 from repromatrix.model.mirrors import Mirrors
-from repromatrix.model.records import Observation
+from repromatrix.model.records import Attempt
 from repromatrix.runner.backends import Backends
 from repromatrix.runner.project import Project
-from repromatrix.verdicts.thinning import forgettable
 
 KEPT_NIGHTLIES = 14
 
@@ -66,7 +66,7 @@ def old_nightlies(project: Project, keep_newest: int) -> list[Path]:
     unknown = {
         record.trial.cell.torch
         for record in project.store.records
-        if isinstance(record, Observation) and record.trial.case not in project.corpus.cases
+        if isinstance(record, Attempt) and record.trial.case not in project.corpus.cases
     }
     versions = forgettable(project.verdicts(project.corpus), keep_newest) - unknown
     return project.store.files_of(versions)

@@ -9,7 +9,7 @@ from repromatrix.environments.environment import Unavailable
 from repromatrix.environments.locks import Locks
 from repromatrix.model.cell import Cell
 from repromatrix.model.gpu import Gpu, mismatch
-from repromatrix.model.records import ObstacleKind
+from repromatrix.model.records import SetupFailureKind
 from repromatrix.model.text import digest
 
 NO_GPU = "no NVIDIA GPU was found on this machine"
@@ -30,7 +30,7 @@ class Gpus:
         able = [gpu for gpu in self.visible if not mismatch(cell, gpu)]
         if not able:
             why = mismatch(cell, self.visible[0]) if self.visible else None
-            raise Unavailable(ObstacleKind.NO_GPU, why or NO_GPU)
+            raise Unavailable(SetupFailureKind.NO_GPU, why or NO_GPU)
         return [gpu for gpu in able if gpu.name == able[0].name]
 
     def first(self, cell: Cell) -> Gpu | None:

@@ -10,7 +10,7 @@ from repromatrix.model.verdict import History
 from repromatrix.runner.execution import Execution
 from repromatrix.runner.line import Line
 from repromatrix.runner.work import Job
-from repromatrix.verdicts.search import next_to_narrow
+from repromatrix.schedule.search import next_to_narrow
 
 
 def narrow_changes(execution: Execution, up_to: str | None) -> bool:

@@ -22,7 +22,7 @@ from repromatrix.environments.uv import Uv
 from repromatrix.matrix.mirrors import read_mirrors
 from repromatrix.model.case import Case, package_name
 from repromatrix.model.errors import InputError
-from repromatrix.report.privacy import anonymous
+from repromatrix.privacy import anonymous
 
 
 def with_packages(case: Case, overrides: Overrides) -> Case:

@@ -94,8 +94,8 @@ def make_plan(
             _add_existing(existing, f"image {image.name}", sources, image.axes)
         except (InputError, NotPrepared) as problem:
             plan.problems.append(str(problem))
-        except Unavailable as obstacle:
-            plan.problems.append(f"image {image.name}: {obstacle}. It needs sh and Python 3.8+.")
+        except Unavailable as failure:
+            plan.problems.append(f"image {image.name}: {failure}. It needs sh and Python 3.8+.")
     if matrix.axes.torch or matrix.include:
         _add_installed(plan, matrix, selection.all_patches, catalog, supply, backends)
 

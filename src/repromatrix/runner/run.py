@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from repromatrix.analysis.results import ruled_out
 from repromatrix.backends.settings import BackendSettings
 from repromatrix.environments.environment import Source, Unavailable
 from repromatrix.environments.supply import Supply
@@ -17,8 +18,7 @@ from repromatrix.runner.gpus import Gpus
 from repromatrix.runner.plan import Selection, make_plan
 from repromatrix.runner.progress import Progress
 from repromatrix.runner.project import Project
-from repromatrix.runner.work import Job, is_reusable, setting_of
-from repromatrix.verdicts.results import ruled_out
+from repromatrix.runner.work import Job, conditions_for, is_reusable
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,8 @@ class Run:
             return "skip", decided[1]
         try:
             self.gpus.usable(cell)
-        except Unavailable as obstacle:
-            return ("reuse", job.result.reason) if job.result.attempts else ("skip", str(obstacle))
+        except Unavailable as failure:
+            return ("reuse", job.result.reason) if job.result.attempts else ("skip", str(failure))
         resolution = self.known(job)
         if resolution and resolution.conflict:
             return "skip", resolution.conflict
@@ -99,11 +99,11 @@ class Run:
 
     def can_reuse(self, job: Job, resolution: Resolution) -> bool:
         host = self.source(job).backend.host(self.gpus.first(job.trial.cell))
-        setting = setting_of(resolution, host)
+        conditions = conditions_for(resolution, host)
         limits = self.options.allowance.limits_for(job.case)
-        was_warm = any(attempt.had_head_start for attempt in job.result.attempts[-1:])
+        was_warm = any(attempt.had_compiler_cache for attempt in job.result.attempts[-1:])
         is_wanted_again = self.options.rerun or (self.options.allowance.cold and was_warm)
-        return not is_wanted_again and is_reusable(job.result, setting, limits)
+        return not is_wanted_again and is_reusable(job.result, conditions, limits)
 
     def store_plan(self, cells: tuple[Cell, ...] | None = None) -> None:
         """With no `cells`, it brings the list of releases up to date, and keeps the last plan's."""

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from repromatrix.analysis.wording import listing
 from repromatrix.cases.block import find_block
 from repromatrix.cases.guess import imported_packages, needs_cuda, parse_code, with_test_runner
 from repromatrix.cases.load import Corpus, parse_case, read_script
@@ -16,7 +17,6 @@ from repromatrix.report.vocabulary import file_stem
 from repromatrix.runner.packages import with_packages
 from repromatrix.runner.project import Project
 from repromatrix.store.files import Store
-from repromatrix.verdicts.wording import listing
 
 
 def open_script(path: Path, overrides: Overrides, reports: Path | None) -> Project:

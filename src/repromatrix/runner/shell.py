@@ -55,5 +55,5 @@ def prepared_shell(
             yield partial(
                 source.backend.interact, replace(command, argv=program, env=env, files=files)
             )
-    except Unavailable as obstacle:
-        raise HostError(f"Cannot enter {cell.id}: {obstacle}.") from None
+    except Unavailable as failure:
+        raise HostError(f"Cannot enter {cell.id}: {failure}.") from None

@@ -1,9 +1,9 @@
 """Reruns each case's newest reproducing cell with the compile backend swapped."""
 
+from repromatrix.analysis.stages import STAGES, stage_of
 from repromatrix.model.verdict import Outcome
 from repromatrix.runner.execution import Execution
 from repromatrix.runner.work import Job
-from repromatrix.verdicts.stages import STAGES, stage_of
 
 
 def find_stages(execution: Execution) -> None:

@@ -3,11 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from repromatrix.judge.outcome import needs_isolated_retry
 from repromatrix.model.case import Case
 from repromatrix.model.cell import Trial, torch_order
-from repromatrix.model.records import Host, Limits, Obstacle, ObstacleKind, Resolution, Setting, now
+from repromatrix.model.records import (
+    Conditions,
+    Host,
+    Limits,
+    Resolution,
+    SetupFailure,
+    SetupFailureKind,
+    now,
+)
 from repromatrix.model.verdict import Result, Verdict
-from repromatrix.verdicts.judge import needs_patient_retry
 
 
 @dataclass(frozen=True)
@@ -26,32 +34,36 @@ class Job:
     def requirements(self) -> tuple[str, ...]:
         return self.case.requirements(self.trial.vary)
 
-    def obstacle(self, kind: ObstacleKind, detail: str) -> Obstacle:
-        return Obstacle(now(), self.trial, self.result.platform, self.requirements, kind, detail)
+    def failure(self, kind: SetupFailureKind, detail: str) -> SetupFailure:
+        return SetupFailure(
+            now(), self.trial, self.result.platform, self.requirements, kind, detail
+        )
 
 
-def setting_of(resolution: Resolution, host: Host) -> Setting:
-    return Setting(host, resolution.build, resolution.packages)
+def conditions_for(resolution: Resolution, host: Host) -> Conditions:
+    return Conditions(host, resolution.build, resolution.packages)
 
 
-def is_reusable(result: Result, setting: Setting, limits: Limits) -> bool:
+def is_reusable(result: Result, conditions: Conditions, limits: Limits) -> bool:
     if not result.attempts or result.later_error:
         return False
     last = result.attempts[-1]
-    if last.setting != setting or needs_patient_retry(last):
+    if last.conditions != conditions or needs_isolated_retry(last):
         return False
     if last.ending.stopped_by == "time":
         return limits.base_seconds <= last.limits.base_seconds
     return last.ending.stopped_by != "memory" or limits.memory <= last.limits.memory
 
 
-def starts_patient(result: Result, setting: Setting, limits: Limits) -> bool:
+def starts_patient(result: Result, conditions: Conditions, limits: Limits) -> bool:
     """A trial that has just hit these limits goes straight to running alone."""
     if not result.attempts:
         return False
     last = result.attempts[-1]
-    is_alike = last.setting == setting and replace(last.limits, patient=False) == limits
-    return is_alike and needs_patient_retry(replace(last, limits=limits))
+    is_alike = (
+        last.conditions == conditions and replace(last.limits, isolated_retry=False) == limits
+    )
+    return is_alike and needs_isolated_retry(replace(last, limits=limits))
 
 
 def owed_confirmations(

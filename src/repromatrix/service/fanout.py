@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
+from repromatrix.analysis.results import NOT_YET_RUN, ruled_out
 from repromatrix.matrix.file import ReadyImage
 from repromatrix.model.cell import Cell, Channel, channel_of, torch_order
-from repromatrix.model.records import ObstacleKind, Resolution
+from repromatrix.model.records import Resolution, SetupFailureKind
 from repromatrix.model.verdict import Outcome, Result, Verdict
 from repromatrix.runner.project import Project
 from repromatrix.runner.run import Run
-from repromatrix.runner.work import Job, is_reusable, owed_confirmations, setting_of
-from repromatrix.verdicts.results import NOT_YET_RUN, ruled_out
-from repromatrix.verdicts.search import next_to_narrow
+from repromatrix.runner.work import Job, conditions_for, is_reusable, owed_confirmations
+from repromatrix.schedule.search import next_to_narrow
 
 HOSTED_RUNNER = "ubuntu-24.04"
 # Of a hosted runner's 14 GB. A job's cells install, run and evict within it.
@@ -51,7 +51,7 @@ def plan_measuring(run: Run, gpu_runner: str) -> list[GitHubJob]:
     for cell in [cell for cell in jobs if cell.device == "cuda" and not gpu_runner]:
         for job in jobs.pop(cell):
             if not job.result.attempts and job.result.reason != NO_GPU_RUNNER:
-                run.project.store.add(job.obstacle(ObstacleKind.NO_GPU, NO_GPU_RUNNER))
+                run.project.store.add(job.failure(SetupFailureKind.NO_GPU, NO_GPU_RUNNER))
 
     known = {job.trial: run.known(job) for cell_jobs in jobs.values() for job in cell_jobs}
     # All at once, so that one library version meets every torch. What fails is not counted,
@@ -82,8 +82,8 @@ def _is_held(run: Run, job: Job, resolution: Resolution | None) -> bool:
         return result.reason != NOT_YET_RUN and not result.stale
     if not (resolution and result.attempts):
         return False
-    setting = setting_of(resolution, result.attempts[-1].setting.host)
-    return is_reusable(result, setting, run.options.allowance.limits_for(job.case))
+    conditions = conditions_for(resolution, result.attempts[-1].conditions.host)
+    return is_reusable(result, conditions, run.options.allowance.limits_for(job.case))
 
 
 def _options(runner: str) -> str:

@@ -7,13 +7,14 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
+from repromatrix.analysis.results import NOT_YET_RUN
 from repromatrix.backends.hardware import platform_name
 from repromatrix.cases.load import Corpus
 from repromatrix.environments.git import GitError
 from repromatrix.matrix.axes import parse_cell_id
 from repromatrix.model.cell import Cell
 from repromatrix.model.errors import InputError
-from repromatrix.model.records import ObstacleKind
+from repromatrix.model.records import SetupFailureKind
 from repromatrix.model.text import count
 from repromatrix.report.news import News, news_since
 from repromatrix.report.site import Findings
@@ -24,7 +25,6 @@ from repromatrix.service import branch
 from repromatrix.service.fanout import NO_GPU_RUNNER
 from repromatrix.service.upstream import record_issue_states
 from repromatrix.store.files import Store
-from repromatrix.verdicts.results import NOT_YET_RUN
 
 _JOB_DIED = "its job ended without a result: see that job's log"
 
@@ -113,7 +113,7 @@ def _record_missing(project: Project, jobs: list[dict[str, str]]) -> list[str]:
     ]
     for job in missing:
         if job.result.reason != _JOB_DIED:
-            project.store.add(job.obstacle(ObstacleKind.SETUP_FAILED, _JOB_DIED))
+            project.store.add(job.failure(SetupFailureKind.SETUP_FAILED, _JOB_DIED))
     ids = list(dict.fromkeys(job.trial.cell.id for job in missing))
     named = ", ".join(ids[:5]) + (", ..." if ids[5:] else "")
     return [f"{count(len(missing), 'planned result')} did not arrive, in {named}."] if ids else []

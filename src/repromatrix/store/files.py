@@ -1,6 +1,5 @@
 """A folder of results files. A run only ever adds files of its own."""
 
-import hashlib
 import io
 import os
 import secrets
@@ -10,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from repromatrix.model.errors import HostError, InputError
-from repromatrix.model.records import IssueState, Observation, PlanRecord, Record, RunEnd
+from repromatrix.model.records import IssueState, PlanRecord, Record, RunEnd
 from repromatrix.store.format import FORMAT, HEADER, Decoder, Encoder, cell_of, format_of
 
 
@@ -19,8 +18,6 @@ class Store:
         self._skip_newer = skip_newer
         self.folder = folder
         self.records: list[Record] = []
-        # Names each observation that was read by its line and all the bytes of its file.
-        self.origins: dict[Observation, bytes] = {}
         # Files that could not be read in full. What is whole in them still counts.
         self.damage: list[str] = []
         self._run = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}"
@@ -54,13 +51,10 @@ class Store:
             self.damage.append(problem)
             return
         decoder, damaged = Decoder(), []
-        file_digest = hashlib.sha256(content).digest()[:11]
         for line_number, line in enumerate(lines, 2):
             try:
                 if not line.isspace() and (record := decoder.record(line)):
                     self.records.append(record)
-                    if isinstance(record, Observation):
-                        self.origins[record] = file_digest + line_number.to_bytes(4)
             except ValueError:
                 damaged.append(line_number)
         if damaged:

@@ -2,33 +2,32 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-import msgspec
 from pydantic import TypeAdapter
 
 from repromatrix.model.cell import Cell, torch_order
 from repromatrix.model.records import (
+    Attempt,
+    Conditions,
     IssueState,
-    Observation,
-    Obstacle,
     PlanRecord,
     Record,
     Resolution,
     RunEnd,
-    Setting,
+    SetupFailure,
     StageAttempt,
 )
 from repromatrix.model.text import digest
-from repromatrix.store.quick import QuickReader
 
 FORMAT = 1
 HEADER = json.dumps({"format": FORMAT}) + "\n"
 
 _TYPES: dict[str, type[Record]] = {
-    "observation": Observation,
+    "observation": Attempt,
     "stage": StageAttempt,
-    "obstacle": Obstacle,
+    "obstacle": SetupFailure,
     "resolution": Resolution,
     "plan": PlanRecord,
     "run-end": RunEnd,
@@ -36,9 +35,8 @@ _TYPES: dict[str, type[Record]] = {
 }
 _NAMES = {record_type: name for name, record_type in _TYPES.items()}
 _ADAPTERS = {name: TypeAdapter(record_type) for name, record_type in _TYPES.items()}
-_SETTING = TypeAdapter(Setting)
 # Bulky values that repeat. A file holds each once, and its records refer to it.
-_SHARED = ("packages", "log")
+_SHARED = ("packages", "log", "torch_requires")
 
 
 class Encoder:
@@ -49,7 +47,7 @@ class Encoder:
 
     def lines(self, record: Record) -> Iterator[str]:
         name = _NAMES[type(record)]
-        data = _ADAPTERS[name].dump_python(record)
+        data = _ADAPTERS[name].dump_python(record, by_alias=True)
         for holder, key in _shared_slots(data):
             reference = digest(holder[key])
             if reference not in self._written:
@@ -64,45 +62,26 @@ class Decoder:
 
     def __init__(self) -> None:
         self._shared: dict[str, Any] = {}
-        self._settings: dict[tuple[object, ...], Setting] = {}
-        self._quick = QuickReader(self._shared, self._read_setting)
-
-    def _read_setting(self, text: bytes) -> Setting:
-        data = json.loads(text)
-        for holder, key in _shared_slots({"setting": data}):
-            holder[key] = self._shared[holder[key]]
-        return self._setting(data)
-
-    def _setting(self, data: dict[str, Any]) -> Setting:
-        """One object for all the attempts that share it, since its package list is long."""
-        key = (id(data["packages"]), *data["host"].items(), *data["build"].items())
-        if key not in self._settings:
-            self._settings[key] = _SETTING.validate_python(data)
-        return self._settings[key]
+        self._conditions: dict[Conditions, Conditions] = {}
 
     def record(self, line: bytes) -> Record | None:
         """None for a line that is not a record itself. Raises ValueError for a damaged one."""
-        return self._quick.observation(line) or self._any_record(line)
-
-    def _any_record(self, line: bytes) -> Record | None:
         try:
-            data = _parse(line)
-            name = data["type"]
-            if name == "shared":
-                if data["id"] in self._shared:
-                    # The settings that it has read may hold the earlier value.
-                    self._quick = QuickReader(self._shared, self._read_setting)
+            data = json.loads(line)
+            if data["type"] == "shared":
                 self._shared[data["id"]] = data["value"]
                 return None
             for holder, key in _shared_slots(data):
                 holder[key] = self._shared[holder[key]]
-            if name == "observation":
-                data["setting"] = self._setting(data["setting"])
-            record = _ADAPTERS[name].validate_python(data)
+            record = _ADAPTERS[data["type"]].validate_python(data)
         except (KeyError, TypeError, AttributeError, RecursionError) as error:
             raise ValueError(line) from error
         for version in _versions(record):
             torch_order(version)
+        if isinstance(record, Attempt):
+            # Their long package list is kept in memory once, and not for each attempt.
+            conditions = self._conditions.setdefault(record.conditions, record.conditions)
+            return replace(record, conditions=conditions)
         return record
 
 
@@ -114,17 +93,9 @@ def format_of(header: bytes) -> int | None:
     return number if isinstance(number, int) else None
 
 
-def _parse(line: bytes) -> Any:
-    try:
-        return msgspec.json.decode(line)
-    except ValueError:
-        # A log can hold lone surrogates, which only the slower parser takes.
-        return json.loads(line)
-
-
 def _shared_slots(data: dict[str, Any]) -> list[tuple[dict[str, Any], str]]:
     data = data.get("attempt", data)
-    holders = (data, data.get("setting", {}))
+    holders = (data, data.get("setting", {}), data.get("checkup", {}))
     return [(holder, key) for holder in holders for key in _SHARED if key in holder]
 
 
@@ -136,7 +107,7 @@ def _versions(record: Record) -> list[str]:
     return [cell_of(record).torch, cell_of(record).python]
 
 
-def cell_of(record: Observation | StageAttempt | Obstacle | Resolution) -> Cell:
+def cell_of(record: Attempt | StageAttempt | SetupFailure | Resolution) -> Cell:
     if isinstance(record, Resolution):
         return record.cell
     return (record.attempt if isinstance(record, StageAttempt) else record).trial.cell

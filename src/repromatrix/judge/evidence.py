@@ -5,9 +5,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from repromatrix.model.records import Link, Observation
-from repromatrix.model.text import first_line
-from repromatrix.verdicts.tracebacks import (
+from repromatrix.judge.tracebacks import (
     WRAPPERS,
     links_within,
     own_words,
@@ -15,8 +13,10 @@ from repromatrix.verdicts.tracebacks import (
     pytest_exceptions,
     without_source,
 )
+from repromatrix.model.records import Attempt, ExceptionInfo
+from repromatrix.model.text import first_line
 
-Chain = tuple[Link, ...]
+Chain = tuple[ExceptionInfo, ...]
 
 # These print a traceback that no hook sees, and leave the exit status at 0.
 _UNHOOKED_INTRO = re.compile(r"Process .+:$|Error in atexit")
@@ -36,7 +36,7 @@ _TESTS_FAILED = re.compile(
 class Evidence:
     """Messages and output in here are free of echoed source lines."""
 
-    observation: Observation
+    attempt: Attempt
     failed: bool
     exit_code: int | None
     # The exceptions that made it fail.
@@ -48,15 +48,15 @@ class Evidence:
     output: str
 
     @property
-    def links(self) -> list[Link]:
+    def links(self) -> list[ExceptionInfo]:
         return [link for chain in self.chains for link in chain]
 
     @property
     def stopped_by(self) -> str | None:
         """The limit that ended it. After another failure, that is only the aftermath."""
-        observation = self.observation
-        has_failed = self.chains or self.exit_code or observation.sighting.dead_workers
-        return None if has_failed else observation.ending.stopped_by
+        attempt = self.attempt
+        has_failed = self.chains or self.exit_code or attempt.probe.dead_workers
+        return None if has_failed else attempt.ending.stopped_by
 
     @property
     def own_output(self) -> str:
@@ -64,14 +64,14 @@ class Evidence:
         return _CHATTER.sub("", self.output).strip()
 
 
-def gather(observation: Observation, script: str = "") -> Evidence:
-    ending, sighting, log = observation.ending, observation.sighting, observation.log
+def gather(attempt: Attempt, script: str = "") -> Evidence:
+    ending, probe, log = attempt.ending, attempt.probe, attempt.log
     exit_code = ending.exit_code
-    requested = sighting.requested_exit
+    requested = probe.requested_exit
     if requested and (ending.stopped_by or (exit_code == 0 and requested % 256 == 0)):
         exit_code = requested
 
-    raised = sorted(sighting.raised, key=lambda one: one.where != "main")
+    raised = sorted(probe.raised, key=lambda one: one.where != "main")
     chains = [one.links for one in raised if one.where != "destructor"]
     printed = [
         (i, (link,)) for i, link in printed_exceptions(log) if not _DESTRUCTOR_INTRO.match(i)
@@ -82,14 +82,14 @@ def gather(observation: Observation, script: str = "") -> Evidence:
     tests_failed = ("FAILED (" in log or " failed" in log or " error" in log) and bool(
         _TESTS_FAILED.search(log)
     )
-    failed = exit_code != 0 or tests_failed or bool(chains or sighting.dead_workers)
+    failed = exit_code != 0 or tests_failed or bool(chains or probe.dead_workers)
     if tests_failed:
         chains += [*survived, *((link,) for link in pytest_exceptions(log))]
     elif (exit_code or ending.stopped_by) and not chains:
         # As after `except: print_exc(); sys.exit(1)`. The last one printed is the outermost.
         chains = survived[::-1]
     return Evidence(
-        observation,
+        attempt,
         failed,
         exit_code,
         chains=tuple(map(_completed, chains)),
@@ -99,9 +99,9 @@ def gather(observation: Observation, script: str = "") -> Evidence:
     )
 
 
-def timed_out(observation: Observation) -> bool:
+def timed_out(attempt: Attempt) -> bool:
     """With no other failure before it."""
-    return observation.ending.stopped_by == "time" and gather(observation).stopped_by == "time"
+    return attempt.ending.stopped_by == "time" and gather(attempt).stopped_by == "time"
 
 
 @lru_cache(maxsize=1024)
@@ -110,7 +110,7 @@ def _completed(chain: Chain) -> Chain:
     return tuple(replace(link, message=own_words(link.message)) for link in links)
 
 
-def root_cause(chain: Chain) -> Link:
+def root_cause(chain: Chain) -> ExceptionInfo:
     """The exception inside torch's wrappers, which come and go between releases."""
     for link, following in itertools.pairwise(chain):
         if WRAPPERS.isdisjoint(link.classes) or following.relation != "wrapped":
@@ -118,6 +118,6 @@ def root_cause(chain: Chain) -> Link:
     return chain[-1]
 
 
-def describe_link(link: Link) -> str:
+def describe_exception(link: ExceptionInfo) -> str:
     detail = first_line(link.message) or (link.statement and f"at `{first_line(link.statement)}`")
     return f"{link.classes[0]}: {detail}" if detail else link.classes[0]

@@ -1,11 +1,11 @@
 """Whether an attempt showed a symptom."""
 
+from repromatrix.judge.evidence import Evidence, describe_exception
+from repromatrix.judge.patterns import is_found
+from repromatrix.judge.signatures import signatures_of
 from repromatrix.model.case import Symptom
-from repromatrix.model.records import Link
+from repromatrix.model.records import ExceptionInfo
 from repromatrix.model.text import first_line
-from repromatrix.verdicts.evidence import Evidence, describe_link
-from repromatrix.verdicts.patterns import is_found
-from repromatrix.verdicts.signatures import signatures_of
 
 # Nearly every failure of torch or of a script's set-up is one of these.
 _BROAD_CLASSES = ("BaseException", "Exception", "RuntimeError", "OSError")
@@ -13,14 +13,14 @@ _BROAD_CLASSES = ("BaseException", "Exception", "RuntimeError", "OSError")
 
 def shown_by(symptom: Symptom, evidence: Evidence) -> str | None:
     """What showed the symptom, or None if it did not show."""
-    observation = evidence.observation
-    deaths = observation.sighting.dead_workers
+    attempt = evidence.attempt
+    deaths = attempt.probe.dead_workers
     # A slow or crowded machine looks like a hang or an OOM, until the attempt runs alone.
-    limit = evidence.stopped_by if observation.limits.patient else None
+    limit = evidence.stopped_by if attempt.limits.isolated_retry else None
     if (
         (symptom.hang and limit != "time")
         or (symptom.oom and limit != "memory")
-        or (symptom.signal and symptom.signal not in (observation.ending.signal, *deaths))
+        or (symptom.signal and symptom.signal not in (attempt.ending.signal, *deaths))
         or (symptom.exit is not None and not _has_exit_code(symptom, evidence))
         or (symptom.output and symptom.output not in evidence.output)
     ):
@@ -30,28 +30,32 @@ def shown_by(symptom: Symptom, evidence: Evidence) -> str | None:
         if _is_worded(symptom):
             links += [link for chain in evidence.noise for link in chain]
         # The innermost says it most plainly.
-        matches = [link for link in links if matches_link(symptom, link)]
-        return describe_link(min(matches, key=lambda link: len(link.message))) if matches else None
+        matches = [link for link in links if matches_exception(symptom, link)]
+        return (
+            describe_exception(min(matches, key=lambda link: len(link.message)))
+            if matches
+            else None
+        )
     if symptom.output:
         return f"printed '{first_line(symptom.output)}'"
     if symptom.signal:
-        who = "" if observation.ending.signal == symptom.signal else "a worker process "
+        who = "" if attempt.ending.signal == symptom.signal else "a worker process "
         return f"{who}crashed with {symptom.signal}"
     return signatures_of(evidence)[0].description
 
 
 def _has_exit_code(symptom: Symptom, evidence: Evidence) -> bool:
-    sighting = evidence.observation.sighting
-    if f"exit {symptom.exit}" in sighting.dead_workers and not evidence.chains:
+    probe = evidence.attempt.probe
+    if f"exit {symptom.exit}" in probe.dead_workers and not evidence.chains:
         return True
     # Python exits 1 after any uncaught exception, which is not what a bare code means.
-    is_uncaught = any(one.where == "main" for one in sighting.raised)
-    if is_uncaught and sighting.requested_exit is None and not is_specific(symptom):
+    is_uncaught = any(one.where == "main" for one in probe.raised)
+    if is_uncaught and probe.requested_exit is None and not is_specific(symptom):
         return False
     return symptom.exit == evidence.exit_code
 
 
-def matches_link(symptom: Symptom, link: Link) -> bool:
+def matches_exception(symptom: Symptom, link: ExceptionInfo) -> bool:
     return (
         (not symptom.exception or symptom.exception in link.classes)
         and (not symptom.message or symptom.message in link.message)
@@ -67,7 +71,7 @@ def is_specific(symptom: Symptom) -> bool:
 
 def doubt_about_pass(symptom: Symptom, evidence: Evidence) -> str | None:
     """A sign that the symptom may have shown in a run that ended cleanly."""
-    if symptom.output and evidence.observation.ending.truncated:
+    if symptom.output and evidence.attempt.ending.truncated:
         return "its output was cut short, and the symptom may be in the missing part"
     printed = evidence.own_output
     if (symptom.message and symptom.message in printed) or (

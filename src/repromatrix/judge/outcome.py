@@ -6,17 +6,17 @@ from functools import lru_cache
 
 from packaging.specifiers import SpecifierSet
 
+from repromatrix.judge.early_failure import early_failure
+from repromatrix.judge.evidence import Evidence, gather
+from repromatrix.judge.false_pass import false_pass
+from repromatrix.judge.faults import host_fault
+from repromatrix.judge.patterns import SlowPattern
+from repromatrix.judge.signatures import signatures_of
+from repromatrix.judge.symptoms import doubt_about_pass, is_specific, shown_by
 from repromatrix.model.case import Case, Symptom
-from repromatrix.model.records import Observation
+from repromatrix.model.records import Attempt
 from repromatrix.model.signature import Signature
 from repromatrix.model.verdict import Outcome
-from repromatrix.verdicts.evidence import Evidence, gather
-from repromatrix.verdicts.faults import host_fault
-from repromatrix.verdicts.hollow import hollow_pass
-from repromatrix.verdicts.patterns import SlowPattern
-from repromatrix.verdicts.signatures import signatures_of
-from repromatrix.verdicts.symptoms import doubt_about_pass, is_specific, shown_by
-from repromatrix.verdicts.unreached import setup_failure
 
 
 @dataclass(frozen=True)
@@ -39,25 +39,25 @@ class Judgement:
     signature: Signature | None = None
 
 
-Judge = Callable[[Observation, Case, Criterion], Judgement]
+Judge = Callable[[Attempt, Case, Criterion], Judgement]
 
 
 @lru_cache(maxsize=100_000)
-def judge(observation: Observation, case: Case, criterion: Criterion) -> Judgement:
+def judge(attempt: Attempt, case: Case, criterion: Criterion) -> Judgement:
     try:
-        return _judge(observation, case, criterion)
+        return _judge(attempt, case, criterion)
     except SlowPattern as problem:
         return Judgement(Outcome.NOT_RUN, str(problem))
 
 
-def _judge(observation: Observation, case: Case, criterion: Criterion) -> Judgement:
-    evidence = gather(observation, case.source)
+def _judge(attempt: Attempt, case: Case, criterion: Criterion) -> Judgement:
+    evidence = gather(attempt, case.source)
     if fault := host_fault(evidence, criterion.symptoms):
         return Judgement(Outcome.ERROR, fault)
-    setup = setup_failure(evidence, case)
+    setup = early_failure(evidence, case)
     if setup and setup[0] is Outcome.ERROR:
         return Judgement(*setup)
-    if unmet := _unmet_requirement(observation, case):
+    if unmet := _unmet_requirement(attempt, case):
         return Judgement(Outcome.UNSUPPORTED, unmet)
 
     for symptom in criterion.symptoms:
@@ -69,30 +69,30 @@ def _judge(observation: Observation, case: Case, criterion: Criterion) -> Judgem
         return _judge_failure(evidence, criterion)
 
     doubts = (doubt_about_pass(symptom, evidence) for symptom in criterion.symptoms)
-    if hollow := hollow_pass(evidence, case) or next(filter(None, doubts), None):
-        return Judgement(Outcome.NOT_RUN, hollow)
-    if case.compiles and not observation.sighting.traced:
+    if doubt := false_pass(evidence, case) or next(filter(None, doubts), None):
+        return Judgement(Outcome.NOT_RUN, doubt)
+    if case.compiles and not attempt.probe.traced:
         return Judgement(Outcome.PASSES, "ran to a clean end; this torch hides whether it traced")
     return Judgement(Outcome.PASSES, "ran to a clean end")
 
 
-def needs_patient_retry(observation: Observation) -> bool:
+def needs_isolated_retry(attempt: Attempt) -> bool:
     """Whether it hit a limit that it might have kept within, given the machine to itself."""
-    if observation.limits.patient or not observation.ending.stopped_by:
+    if attempt.limits.isolated_retry or not attempt.ending.stopped_by:
         return False
-    return gather(observation).stopped_by is not None
+    return gather(attempt).stopped_by is not None
 
 
-def _unmet_requirement(observation: Observation, case: Case) -> str | None:
-    python = observation.sighting.python
+def _unmet_requirement(attempt: Attempt, case: Case) -> str | None:
+    python = attempt.probe.python
     if python and case.requires_python and python not in SpecifierSet(case.requires_python):
         return f"the case needs Python {case.requires_python}"
-    return case.unmet_requirement(observation.trial.cell)
+    return case.unmet_requirement(attempt.trial.cell)
 
 
 def _judge_failure(evidence: Evidence, criterion: Criterion) -> Judgement:
     signatures = signatures_of(evidence)
-    if needs_patient_retry(evidence.observation):
+    if needs_isolated_retry(evidence.attempt):
         return Judgement(Outcome.FAILS_DIFFERENTLY, signatures[0].description)
     for signature in signatures:
         if signature == criterion.inferred:

@@ -4,24 +4,24 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
 
+from repromatrix.analysis.moves import Standing, firm_fixes, standing
+from repromatrix.analysis.wording import describe_change, listing, sentence, where, where_outcome
+from repromatrix.judge.evidence import timed_out
+from repromatrix.judge.outcome import Criterion
 from repromatrix.model.case import Case
 from repromatrix.model.cell import torch_order
 from repromatrix.model.signature import Signature
 from repromatrix.model.text import first_line
 from repromatrix.model.verdict import (
+    ABOUT_THE_BUG,
     MEASURED,
     SHOWS_BUG,
-    TELLING,
     History,
     Outcome,
     Result,
     Status,
     Verdict,
 )
-from repromatrix.verdicts.evidence import timed_out
-from repromatrix.verdicts.judge import Criterion
-from repromatrix.verdicts.moves import Standing, firm_fixes, standing
-from repromatrix.verdicts.wording import describe_change, listing, sentence, where, where_outcome
 
 SYMPTOM_ADVICE = "if that is the bug"
 
@@ -137,7 +137,7 @@ def _flakiness(points: Sequence[Result], versions: str) -> str:
 
 
 def _newer_without_verdict(points: Sequence[Result]) -> str:
-    newest = max(n for n, p in enumerate(points) if p.outcome in TELLING)
+    newest = max(n for n, p in enumerate(points) if p.outcome in ABOUT_THE_BUG)
     versions = where(points[newest + 1 :], lambda _: True)
     return versions and f"no verdict {versions}"
 

@@ -2,9 +2,9 @@
 
 import re
 
+from repromatrix.judge.evidence import Evidence, describe_exception, root_cause
 from repromatrix.model.case import Case, Traits
 from repromatrix.model.text import first_line
-from repromatrix.verdicts.evidence import Evidence, describe_link, root_cause
 
 _NEEDS = re.compile(r"\b(cuda|gpus?|triton|bfloat16)\b", re.IGNORECASE)
 _SKIPS = re.compile(r"\bskip(ping|ped)?\b", re.IGNORECASE)
@@ -20,11 +20,11 @@ _TESTS_SET_ASIDE = re.compile(
 )
 
 
-def hollow_pass(evidence: Evidence, case: Case) -> str | None:
+def false_pass(evidence: Evidence, case: Case) -> str | None:
     """Why a clean exit is not a pass."""
-    observation = evidence.observation
-    sighting = observation.sighting
-    if sighting.end != "normal":
+    attempt = evidence.attempt
+    probe = attempt.probe
+    if probe.end != "normal":
         return "the script ended abruptly (os._exit or exec), so it may not have finished"
     if case.traits.never_called:
         return f"`{case.traits.never_called}` is defined, but never run"
@@ -33,26 +33,26 @@ def hollow_pass(evidence: Evidence, case: Case) -> str | None:
     if _TESTS_SET_ASIDE.search(evidence.output):
         return "a test was skipped or expected to fail, and it may be the one that shows the bug"
     if evidence.survived:
-        error = describe_link(root_cause(evidence.survived[-1]))
+        error = describe_exception(root_cause(evidence.survived[-1]))
         return f"the script printed an error and went on: {error}"
     if report := _report_of_caught_error(evidence.own_output, case.traits):
         return f"the script caught an error, but did not fail ({first_line(report)}): let it rise"
     if notice := _skip_notice(evidence):
         return f"the script skipped its work: {first_line(notice)}"
-    if case.device == "cuda" and observation.checkup.sees_gpu_use and not sighting.used_gpu:
+    if case.device == "cuda" and attempt.smoke_test.sees_gpu_use and not probe.used_gpu:
         return "the script never used the GPU"
-    return _hollow_compile(evidence, case) if case.compiles else None
+    return _nothing_compiled(evidence, case) if case.compiles else None
 
 
-def _hollow_compile(evidence: Evidence, case: Case) -> str | None:
-    observation = evidence.observation
-    for failure in observation.sighting.compile_failures:
+def _nothing_compiled(evidence: Evidence, case: Case) -> str | None:
+    attempt = evidence.attempt
+    for failure in attempt.probe.compile_failures:
         if not failure.graph_break or case.traits.hides_graph_breaks:
             return (
                 f"a compile failure was swallowed ({failure.exception}: "
                 f"{first_line(failure.message, 100)}); if that is intended, set compiles = false"
             )
-    if observation.checkup.sees_tracing and not observation.sighting.traced:
+    if attempt.smoke_test.sees_tracing and not attempt.probe.traced:
         return "Dynamo never traced; if that is intended, set compiles = false"
     return None
 

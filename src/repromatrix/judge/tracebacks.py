@@ -4,7 +4,7 @@ import builtins
 import re
 from dataclasses import replace
 
-from repromatrix.model.records import Link
+from repromatrix.model.records import ExceptionInfo
 
 TRACEBACK = "Traceback (most recent call last):"
 
@@ -66,7 +66,7 @@ def own_words(message: str) -> str:
     return without_source(message.partition("\nfrom user code:")[0]).strip()
 
 
-def printed_exceptions(text: str) -> list[tuple[str, Link]]:
+def printed_exceptions(text: str) -> list[tuple[str, ExceptionInfo]]:
     """Each traceback's exception, with the line that introduces the traceback."""
     if TRACEBACK not in text:
         return []
@@ -93,7 +93,7 @@ def printed_exceptions(text: str) -> list[tuple[str, Link]]:
     return found
 
 
-def pytest_exceptions(text: str) -> list[Link]:
+def pytest_exceptions(text: str) -> list[ExceptionInfo]:
     links = []
     for block in re.findall(r"(?:^E(?: .*)?\n)+", text, re.MULTILINE):
         lines = [line[1:].strip() for line in block.splitlines()]
@@ -104,23 +104,23 @@ def pytest_exceptions(text: str) -> list[Link]:
     return links
 
 
-def links_within(link: Link) -> list[Link]:
+def links_within(link: ExceptionInfo) -> list[ExceptionInfo]:
     """Exceptions that survive only as text in another's message, as a worker's do."""
     inner = [found for _, found in printed_exceptions(link.message)]
     if not WRAPPERS.isdisjoint(link.classes) and (nested := _NESTED.match(link.message)):
-        inner.append(Link(_classes_named(nested[1], ""), nested[2]))
+        inner.append(ExceptionInfo(_classes_named(nested[1], ""), nested[2]))
     return [
         replace(each, relation="wrapped") for one in inner for each in (one, *links_within(one))
     ]
 
 
-def _link_from(lines: list[str]) -> Link | None:
+def _link_from(lines: list[str]) -> ExceptionInfo | None:
     match = _EXCEPTION_LINE.fullmatch(lines[0]) if lines else None
     if not match:
         return None
     end = next((n for n, line in enumerate(lines) if _END_OF_MESSAGE.match(line)), len(lines))
     message = "\n".join([match[3] or "", *lines[1:end]]).strip()
-    return Link(_classes_named(match[2], match[1]), message)
+    return ExceptionInfo(_classes_named(match[2], match[1]), message)
 
 
 def _classes_named(name: str, module: str) -> tuple[str, ...]:

@@ -2,19 +2,19 @@
 
 import re
 
+from repromatrix.judge.evidence import Chain, Evidence, describe_exception, root_cause
 from repromatrix.model.signature import Signature
 from repromatrix.model.text import first_line, format_size
-from repromatrix.verdicts.evidence import Chain, Evidence, describe_link, root_cause
 
 VOLATILE = re.compile(r"0x[0-9a-fA-F]+|(?:<\w+>|~)?(?:/[\w.+-]+){2,}|\d+(?:\.\d+)?(?:e[-+]?\d+)?")
 
 
 def signatures_of(evidence: Evidence) -> list[Signature]:
     """The main failure first. Empty when it did not fail."""
-    ending, limits = evidence.observation.ending, evidence.observation.limits
+    ending, limits = evidence.attempt.ending, evidence.attempt.limits
     if evidence.chains:
         return [_of_chain(chain) for chain in evidence.chains]
-    alone = ", alone" if limits.patient else ""
+    alone = ", alone" if limits.isolated_retry else ""
     if evidence.stopped_by == "time":
         return [Signature("hang", description=f"timed out after {limits.seconds:g} s{alone}")]
     if evidence.stopped_by == "memory":
@@ -23,7 +23,7 @@ def signatures_of(evidence: Evidence) -> list[Signature]:
         return [Signature("signal", ending.signal, description=f"crashed with {ending.signal}")]
     if not evidence.failed:
         return []
-    if not evidence.exit_code and (deaths := evidence.observation.sighting.dead_workers):
+    if not evidence.exit_code and (deaths := evidence.attempt.probe.dead_workers):
         return list(map(_of_dead_worker, deaths))
     # An exit code alone is too little to tell two failures apart.
     last_line = first_line(evidence.output.strip().rpartition("\n")[2])
@@ -43,4 +43,4 @@ def _of_chain(chain: Chain) -> Signature:
     link = root_cause(chain)
     words = tuple(VOLATILE.split(link.message.partition("\n")[0][:200]))
     statement = "" if any(word.strip() for word in words) else link.statement
-    return Signature("exception", link.classes[0], words, statement, describe_link(link))
+    return Signature("exception", link.classes[0], words, statement, describe_exception(link))

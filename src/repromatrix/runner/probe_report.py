@@ -9,24 +9,24 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
-from repromatrix.model.records import CompileFailure, Link, Raised, Sighting
+from repromatrix.model.records import CompileFailure, ExceptionInfo, ProbeReport, Raised
 
 _MAX_EXCEPTIONS = 32
-_ADAPTER = TypeAdapter(Sighting)
+_ADAPTER = TypeAdapter(ProbeReport)
 # Not SIGTERM or SIGKILL, which are how a parent ends workers that it is done with.
 _CRASHES = {signal.Signals[f"SIG{name}"] for name in ("ABRT", "BUS", "FPE", "ILL", "SEGV")}
 
 
-def read_sighting(text: str, source: str, scrub: Callable[[str], str]) -> Sighting:
+def read_probe_report(text: str, source: str, scrub: Callable[[str], str]) -> ProbeReport:
     try:
-        sighting = _assemble(text, source, scrub)
-        return _ADAPTER.validate_python(asdict(sighting))
+        probe = _assemble(text, source, scrub)
+        return _ADAPTER.validate_python(asdict(probe))
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError, OverflowError):
         # The script wrote to the probe's file. With no sighting, it cannot pass.
-        return Sighting()
+        return ProbeReport()
 
 
-def _assemble(text: str, source: str, scrub: Callable[[str], str]) -> Sighting:
+def _assemble(text: str, source: str, scrub: Callable[[str], str]) -> ProbeReport:
     records = []
     for line in text.splitlines():
         try:
@@ -35,7 +35,7 @@ def _assemble(text: str, source: str, scrub: Callable[[str], str]) -> Sighting:
             # A process was killed while writing it.
             continue
     if not records:
-        return Sighting()
+        return ProbeReport()
     root = records[0]
     own = [record for record in records if record["pid"] == root["pid"]]
     end: dict[str, Any] = next((record for record in own if record["event"] == "end"), {})
@@ -47,7 +47,7 @@ def _assemble(text: str, source: str, scrub: Callable[[str], str]) -> Sighting:
     def as_raised(record: dict[str, Any]) -> Raised:
         where: Literal["main", "thread", "atexit", "child", "destructor"] = record["where"]
         links = tuple(
-            Link(
+            ExceptionInfo(
                 tuple(link["classes"]),
                 scrub(link["message"]),
                 link["relation"],
@@ -61,7 +61,7 @@ def _assemble(text: str, source: str, scrub: Callable[[str], str]) -> Sighting:
     raised = dict.fromkeys(as_raised(r) for r in records if r["event"] == "exception")
     # Past the limit, it is noise that goes.
     ranked = sorted(raised, key=lambda one: (one.where != "main", one.where == "destructor"))
-    return Sighting(
+    return ProbeReport(
         end=end.get("how"),
         requested_exit=exits[-1] if exits else None,
         dead_workers=tuple(sorted(filter(None, set(map(_worker_death, workers))))),

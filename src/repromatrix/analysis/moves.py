@@ -4,7 +4,15 @@ import itertools
 from enum import StrEnum
 
 from repromatrix.model.cell import torch_order
-from repromatrix.model.verdict import SHOWS_BUG, TELLING, Change, History, Outcome, Status, Verdict
+from repromatrix.model.verdict import (
+    ABOUT_THE_BUG,
+    SHOWS_BUG,
+    Change,
+    History,
+    Outcome,
+    Status,
+    Verdict,
+)
 
 
 class Standing(StrEnum):
@@ -55,7 +63,7 @@ def _behave_alike(one: History, other: History) -> bool:
         return False
     theirs = {point.torch: point.outcome for point in other.points}
     pairs = {(point.outcome, theirs.get(point.torch)) for point in one.points}
-    telling = {pair for pair in pairs if {*pair} <= TELLING}
+    telling = {pair for pair in pairs if {*pair} <= ABOUT_THE_BUG}
     return (Outcome.REPRODUCES,) * 2 in telling and all(a is b for a, b in telling)
 
 

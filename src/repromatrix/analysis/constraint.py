@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
+from repromatrix.analysis.moves import has_bug, telling_groups
 from repromatrix.model.cell import Channel, channel_of, minor_of, torch_order
-from repromatrix.model.verdict import TELLING, History, Outcome, Result, Status, Verdict
-from repromatrix.verdicts.moves import has_bug, telling_groups
+from repromatrix.model.verdict import ABOUT_THE_BUG, History, Outcome, Result, Status, Verdict
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,9 @@ def _doubt(verdict: Verdict) -> str | None:
 
 
 def _telling_points(group: list[History]) -> list[Result]:
-    points = (point for history in group for point in history.points if point.outcome in TELLING)
+    points = (
+        point for history in group for point in history.points if point.outcome in ABOUT_THE_BUG
+    )
     return sorted(points, key=lambda point: torch_order(point.torch))
 
 

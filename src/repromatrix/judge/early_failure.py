@@ -2,11 +2,11 @@
 
 import re
 
+from repromatrix.judge.evidence import Evidence, describe_exception
 from repromatrix.model.case import Case
-from repromatrix.model.records import Link
+from repromatrix.model.records import ExceptionInfo
 from repromatrix.model.text import first_line
 from repromatrix.model.verdict import Outcome
-from repromatrix.verdicts.evidence import Evidence, describe_link
 
 CANNOT_RUN_HERE = 77
 
@@ -32,7 +32,7 @@ _USAGE_ERROR = re.compile(r"^\S+: error: ", re.MULTILINE)
 _NO_TESTS = re.compile(r"^Ran 0 tests|^NO TESTS RAN|\bno tests ran in ", re.MULTILINE)
 
 
-def setup_failure(evidence: Evidence, case: Case) -> tuple[Outcome, str] | None:
+def early_failure(evidence: Evidence, case: Case) -> tuple[Outcome, str] | None:
     """A failure that would be the same with or without the bug."""
     for link in evidence.links:
         if found := _classify(link, evidence, case):
@@ -51,11 +51,11 @@ def setup_failure(evidence: Evidence, case: Case) -> tuple[Outcome, str] | None:
     return None
 
 
-def _classify(link: Link, evidence: Evidence, case: Case) -> tuple[Outcome, str] | None:
-    classes, described = set(link.classes), describe_link(link)
+def _classify(link: ExceptionInfo, evidence: Evidence, case: Case) -> tuple[Outcome, str] | None:
+    classes, described = set(link.classes), describe_exception(link)
     is_outermost = link.relation == "raised"
     if _NO_GPU.search(link.message):
-        if evidence.observation.trial.cell.device == "cuda":
+        if evidence.attempt.trial.cell.device == "cuda":
             return Outcome.ERROR, f"the CUDA cell saw no GPU: {described}"
         return Outcome.NOT_RUN, 'the script needs a GPU: set device = "cuda"'
     if _REFUSES_PYTHON.search(link.message):

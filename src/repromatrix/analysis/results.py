@@ -4,21 +4,21 @@ from collections import Counter
 from dataclasses import replace
 from functools import lru_cache
 
+from repromatrix.judge.evidence import timed_out
+from repromatrix.judge.outcome import Criterion, Judge, Judgement
 from repromatrix.model.case import Case, unsatisfied
 from repromatrix.model.cell import Trial
-from repromatrix.model.records import Observation, Obstacle, ObstacleKind
+from repromatrix.model.records import Attempt, SetupFailure, SetupFailureKind
 from repromatrix.model.text import count
 from repromatrix.model.verdict import CONCLUSIVE, Outcome, Result
-from repromatrix.verdicts.evidence import timed_out
-from repromatrix.verdicts.judge import Criterion, Judge, Judgement
 
 NOT_YET_RUN = "not yet run"
 
-_OBSTACLE_OUTCOMES = {
-    ObstacleKind.NO_GPU: Outcome.NOT_RUN,
-    ObstacleKind.NO_INTERPRETER: Outcome.NOT_RUN,
-    ObstacleKind.UNRESOLVABLE: Outcome.UNSUPPORTED,
-    ObstacleKind.SETUP_FAILED: Outcome.ERROR,
+_SETUP_OUTCOMES = {
+    SetupFailureKind.NO_GPU: Outcome.NOT_RUN,
+    SetupFailureKind.NO_INTERPRETER: Outcome.NOT_RUN,
+    SetupFailureKind.UNRESOLVABLE: Outcome.UNSUPPORTED,
+    SetupFailureKind.SETUP_FAILED: Outcome.ERROR,
 }
 _PRECEDENCE = (
     Outcome.REPRODUCES,
@@ -28,7 +28,7 @@ _PRECEDENCE = (
     Outcome.NOT_RUN,
 )
 
-_Attempt = tuple[Observation, Judgement]
+_Judged = tuple[Attempt, Judgement]
 
 
 # These parse version specifiers, which takes longer than all the rest of a result.
@@ -51,14 +51,12 @@ def result_of(
     criterion: Criterion,
     trial: Trial,
     platform: str,
-    records: tuple[Observation | Obstacle, ...],
+    records: tuple[Attempt | SetupFailure, ...],
     judge: Judge,
 ) -> Result:
     # Most trials have one attempt, and nothing to weigh it against.
     only = records[0] if len(records) == 1 else None
-    if isinstance(only, Observation) and not (
-        ruled_out(case, trial) or _staleness(only, case, [only])
-    ):
+    if isinstance(only, Attempt) and not (ruled_out(case, trial) or _staleness(only, case, [only])):
         judgement = judge(only, case, criterion)
         if judgement.outcome is not Outcome.ERROR:
             return _of_one(trial, platform, only, judgement)
@@ -72,14 +70,14 @@ def _weigh(
     criterion: Criterion,
     trial: Trial,
     platform: str,
-    records: tuple[Observation | Obstacle, ...],
+    records: tuple[Attempt | SetupFailure, ...],
     judge: Judge,
 ) -> Result:
     if decided := ruled_out(case, trial):
         return Result(trial, platform, *decided)
 
     observations = sorted(
-        {record.id: record for record in records if isinstance(record, Observation)}.values(),
+        {record.id: record for record in records if isinstance(record, Attempt)}.values(),
         key=lambda observation: (observation.time, observation.id),
     )
     current = [one for one in observations if not _staleness(one, case, observations)]
@@ -92,16 +90,18 @@ def _weigh(
         for one, judgement in attempts
         if judgement.outcome is Outcome.ERROR
     ] + [
-        (one.time, Result(trial, platform, _OBSTACLE_OUTCOMES[one.kind], one.detail))
+        (one.time, Result(trial, platform, _SETUP_OUTCOMES[one.kind], one.detail))
         for one in records
-        if isinstance(one, Obstacle) and one.requirements == requirements
+        if isinstance(one, SetupFailure) and one.requirements == requirements
     ]
     setback = max(setbacks, key=lambda pair: (pair[0], pair[1].reason), default=None)
 
     if valid:
         # A failure to measure never erases a measurement.
         newest = valid[-1][0]
-        result = _combine(trial, platform, [a for a in valid if a[0].setting == newest.setting])
+        result = _combine(
+            trial, platform, [a for a in valid if a[0].conditions == newest.conditions]
+        )
         if opposite := _opposite_elsewhere(result, valid):
             reason = f"{result.reason} (on another machine or build it {opposite})"
             result = replace(result, reason=reason, elsewhere=opposite)
@@ -115,10 +115,10 @@ def _weigh(
     return setback[1] if setback else Result(trial, platform, Outcome.NOT_RUN, NOT_YET_RUN)
 
 
-def _opposite_elsewhere(result: Result, attempts: list[_Attempt]) -> Outcome | None:
+def _opposite_elsewhere(result: Result, attempts: list[_Judged]) -> Outcome | None:
     if len(attempts) == len(result.attempts):
         return None
-    places = [(one.setting.host, one.setting.build.source) for one, _ in attempts]
+    places = [(one.conditions.host, one.conditions.build.source) for one, _ in attempts]
     others = {j.outcome for (_, j), at in zip(attempts, places, strict=True) if at != places[-1]}
     opposite = CONCLUSIVE - {result.outcome} if result.outcome in CONCLUSIVE else set()
     return next(iter(opposite & others), None)
@@ -139,7 +139,7 @@ def without_hasty_hangs(results: list[Result]) -> list[Result]:
     return list(map(reconsider, results))
 
 
-def _staleness(observation: Observation, case: Case, siblings: list[Observation]) -> str | None:
+def _staleness(observation: Attempt, case: Case, siblings: list[Attempt]) -> str | None:
     if observation.script != case.digest:
         return "the script has changed since it ran"
     trial, limits = observation.trial, observation.limits
@@ -147,7 +147,7 @@ def _staleness(observation: Observation, case: Case, siblings: list[Observation]
     if requirements != observation.requirements:
         added = tuple(text for text in requirements if text not in observation.requirements)
         moved_source = any("@" in text for text in {*requirements} ^ {*observation.requirements})
-        if moved_source or _unsatisfied(added, observation.setting.packages, trial.cell.python):
+        if moved_source or _unsatisfied(added, observation.conditions.packages, trial.cell.python):
             return "its dependencies have changed since it ran"
     if observation.ending.stopped_by:
         if observation.ending.stopped_by == "time" and case.timeout > max(
@@ -159,15 +159,15 @@ def _staleness(observation: Observation, case: Case, siblings: list[Observation]
     return None
 
 
-def _has_more_room(other: Observation, stopped: Observation) -> bool:
-    if (other.script, other.setting) != (stopped.script, stopped.setting):
+def _has_more_room(other: Attempt, stopped: Attempt) -> bool:
+    if (other.script, other.conditions) != (stopped.script, stopped.conditions):
         return False
     if stopped.ending.stopped_by == "memory":
         return other.limits.memory > stopped.limits.memory
     return other.limits.base_seconds > stopped.limits.base_seconds
 
 
-def _of_one(trial: Trial, platform: str, attempt: Observation, judgement: Judgement) -> Result:
+def _of_one(trial: Trial, platform: str, attempt: Attempt, judgement: Judgement) -> Result:
     outcome = judgement.outcome
     return Result(
         *(trial, platform, outcome, judgement.reason, (attempt,)),
@@ -179,13 +179,13 @@ def _of_one(trial: Trial, platform: str, attempt: Observation, judgement: Judgem
     )
 
 
-def _combine(trial: Trial, platform: str, attempts: list[_Attempt]) -> Result:
+def _combine(trial: Trial, platform: str, attempts: list[_Judged]) -> Result:
     # An attempt that hit a limit and was then repeated alone is not a second opinion.
-    if any(one.limits.patient for one, _ in attempts):
+    if any(one.limits.isolated_retry for one, _ in attempts):
         attempts = [
             (one, judgement)
             for one, judgement in attempts
-            if one.limits.patient
+            if one.limits.isolated_retry
             or not one.ending.stopped_by
             or judgement.outcome is not Outcome.FAILS_DIFFERENTLY
         ]

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
+from repromatrix.judge.outcome import Criterion, judge
 from repromatrix.model.case import Case
-from repromatrix.model.records import Observation, StageAttempt
+from repromatrix.model.records import Attempt, StageAttempt
 from repromatrix.model.text import first_line
 from repromatrix.model.verdict import Outcome, Result
-from repromatrix.verdicts.judge import Criterion, judge
 
 # Each backend runs the stages of those before it, and its own.
 STAGES = {"eager": "Dynamo", "aot_eager": "AOTAutograd", "inductor": "Inductor"}
@@ -20,17 +20,17 @@ def stage_of(
     """The note so far, and the backend to try next, if one is needed."""
     if result.outcome is not Outcome.REPRODUCES or not result.evidence:
         return "", None
-    swapped: dict[str, Observation] = {
+    swapped: dict[str, Attempt] = {
         one.backend: one.attempt
         for one in sorted(attempts, key=lambda one: one.time)
-        if (one.attempt.script, one.attempt.setting) == (case.digest, result.evidence.setting)
+        if (one.attempt.script, one.attempt.conditions) == (case.digest, result.evidence.conditions)
     }
     passed: list[str] = []
     for backend, stage in STAGES.items():
         judgement = judge(swapped[backend], case, criterion) if backend in swapped else None
         if judgement is None or judgement.outcome is Outcome.ERROR:
             return "", backend
-        if not swapped[backend].sighting.swapped:
+        if not swapped[backend].probe.swapped:
             return "no stage: it never calls torch.compile with one of torch's backends", None
         others = f"; passes with {' and '.join(passed)}" if passed else ""
         if judgement.outcome is Outcome.REPRODUCES and not passed:

@@ -9,9 +9,9 @@ from functools import cache, cached_property, lru_cache
 from repromatrix.model.case import Case, package_name
 from repromatrix.model.cell import Channel, Pins, channel_of, torch_order
 from repromatrix.model.verdict import (
+    ABOUT_THE_BUG,
     CONCLUSIVE,
     SHOWS_BUG,
-    TELLING,
     Change,
     Difference,
     History,
@@ -67,7 +67,7 @@ def confirmations_for(case: Case, results: Iterable[Result]) -> int:
 def _may_have_hung(result: Result) -> bool:
     """It timed out, and then passed in so little time that load can hardly have been the cause."""
     return result.outcome is Outcome.PASSES and any(
-        one.limits.patient and one.ending.seconds < one.limits.base_seconds / 2
+        one.limits.isolated_retry and one.ending.seconds < one.limits.base_seconds / 2
         for one in result.attempts
     )
 
@@ -172,17 +172,17 @@ def _differences(case: Case, before: Result, after: Result) -> tuple[Difference,
 
     def conditions(result: Result) -> list[tuple[str, str]]:
         assert result.evidence, "a conclusive result has an attempt behind it"
-        setting = result.evidence.setting
-        packages = dict(setting.packages)
+        conditions = result.evidence.conditions
+        packages = dict(conditions.packages)
         return [
             *((name, packages.get(name, "absent")) for name in libraries),
             ("cuda", result.trial.cell.cuda),
-            ("gpu", setting.host.gpu),
+            ("gpu", conditions.host.gpu),
             ("driver", result.evidence.driver),
-            ("cpu", setting.host.cpu),
-            ("backend", setting.host.backend),
-            ("image", setting.host.image),
-            ("torch source", setting.build.source),
+            ("cpu", conditions.host.cpu),
+            ("backend", conditions.host.backend),
+            ("image", conditions.host.image),
+            ("torch source", conditions.build.source),
         ]
 
     # torch pins its Triton, so a new one is torch's doing.
@@ -194,7 +194,7 @@ def _differences(case: Case, before: Result, after: Result) -> tuple[Difference,
 
 
 def _status(points: Sequence[Result], changes: list[Change]) -> Status:
-    telling = [point for point in points if point.outcome in TELLING]
+    telling = [point for point in points if point.outcome in ABOUT_THE_BUG]
     if not telling:
         return Status.INCONCLUSIVE
     newest = telling[-1].outcome

@@ -7,14 +7,19 @@ from dataclasses import replace
 
 from packaging.version import Version
 
+from repromatrix.analysis.histories import KnownReleases, confirmations_for, histories_of
+from repromatrix.analysis.results import result_of, without_hasty_hangs
+from repromatrix.analysis.stages import stage_of
+from repromatrix.analysis.summary import summarise, summarise_workaround
+from repromatrix.judge.outcome import Criterion, Judge, judge
 from repromatrix.model.case import Case
 from repromatrix.model.cell import Cell, Channel, Trial, wheel_version
 from repromatrix.model.records import (
+    Attempt,
     IssueState,
-    Observation,
-    Obstacle,
     PlanRecord,
     Record,
+    SetupFailure,
     StageAttempt,
 )
 from repromatrix.model.verdict import (
@@ -26,11 +31,6 @@ from repromatrix.model.verdict import (
     Status,
     Verdict,
 )
-from repromatrix.verdicts.histories import KnownReleases, confirmations_for, histories_of
-from repromatrix.verdicts.judge import Criterion, Judge, judge
-from repromatrix.verdicts.results import result_of, without_hasty_hangs
-from repromatrix.verdicts.stages import stage_of
-from repromatrix.verdicts.summary import summarise, summarise_workaround
 
 Place = tuple[Cell, str]
 """A cell on a platform."""
@@ -45,13 +45,13 @@ class Assessor:
         self.cases = cases
         self._judge = judge
         # By case.
-        self._tries: dict[str, dict[Place, list[Observation | Obstacle]]] = defaultdict(dict)
+        self._tries: dict[str, dict[Place, list[Attempt | SetupFailure]]] = defaultdict(dict)
         self.stages: dict[Trial, list[StageAttempt]] = defaultdict(list)
         plans, issues = [], []
         for record in records:
-            if isinstance(record, Observation):
-                self._add(record, record.setting.host.platform)
-            elif isinstance(record, Obstacle):
+            if isinstance(record, Attempt):
+                self._add(record, record.conditions.host.platform)
+            elif isinstance(record, SetupFailure):
                 self._add(record, record.platform)
             elif isinstance(record, PlanRecord):
                 plans.append(record)
@@ -70,7 +70,7 @@ class Assessor:
         self._planned |= {(c, p.platform) for p in plans if p.time == newest for c in p.cells}
         self._ordered = sorted(self._planned, key=_order)
 
-    def _add(self, one: Observation | Obstacle, platform: str) -> None:
+    def _add(self, one: Attempt | SetupFailure, platform: str) -> None:
         self._tries[one.trial.case].setdefault((one.trial.cell, platform), []).append(one)
 
     def places(self, case: Case) -> list[Place]:

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 from packaging.version import InvalidVersion
 
+from repromatrix.judge.evidence import Evidence
 from repromatrix.model.case import Symptom
 from repromatrix.model.cell import cuda_variant, wheel_version
-from repromatrix.model.records import ENVIRONMENT_MARK, Observation
-from repromatrix.verdicts.evidence import Evidence
+from repromatrix.model.records import ENVIRONMENT_MARK, Attempt
 
 _COMPILER_FIX = "install a C++20 compiler (g++ 10 or newer), or name one in CXX"
 _OUTSIDE_SIGNALS = ("SIGKILL", "SIGTERM", "SIGINT", "SIGHUP")
@@ -46,13 +46,13 @@ _NEEDS_TOOLCHAIN = re.compile(
 
 
 def host_fault(evidence: Evidence, symptoms: tuple[Symptom, ...]) -> str | None:
-    observation = evidence.observation
-    if fault := observation.host_fault or observation.checkup.fault or _wrong_versions(observation):
+    attempt = evidence.attempt
+    if fault := attempt.host_fault or attempt.smoke_test.fault or _wrong_versions(attempt):
         return fault
-    if observation.ending.signal in _OUTSIDE_SIGNALS:
-        return f"killed from outside ({observation.ending.signal}), perhaps for memory"
+    if attempt.ending.signal in _OUTSIDE_SIGNALS:
+        return f"killed from outside ({attempt.ending.signal}), perhaps for memory"
 
-    swallowed = observation.sighting.compile_failures
+    swallowed = attempt.probe.compile_failures
     text = "\n".join(
         [
             *(f"{link.classes[0]}: {link.message}" for link in evidence.links),
@@ -68,9 +68,9 @@ def host_fault(evidence: Evidence, symptoms: tuple[Symptom, ...]) -> str | None:
     )
     if _GPU_FULL.search(text) and not is_the_bug:
         return "the GPU ran out of memory: check that nothing else is using it"
-    if observation.checkup.toolchain_fault and _NEEDS_TOOLCHAIN.search(text):
+    if attempt.smoke_test.toolchain_fault and _NEEDS_TOOLCHAIN.search(text):
         return (
-            f"a trivial compile fails too ({observation.checkup.toolchain_fault}): {_COMPILER_FIX}"
+            f"a trivial compile fails too ({attempt.smoke_test.toolchain_fault}): {_COMPILER_FIX}"
         )
     return None
 
@@ -80,23 +80,23 @@ def _fault_in(text: str) -> str | None:
     return next((reason for pattern, reason in _FAULTS.items() if re.search(pattern, text)), None)
 
 
-def _wrong_versions(observation: Observation) -> str | None:
-    cell, sighting = observation.trial.cell, observation.sighting
-    if sighting.python and not sighting.python.startswith(f"{cell.python}."):
-        return f"it ran on Python {sighting.python}, not the cell's {cell.python}"
-    for seen in filter(None, (observation.checkup.torch, *sighting.torch)):
+def _wrong_versions(attempt: Attempt) -> str | None:
+    cell, probe = attempt.trial.cell, attempt.probe
+    if probe.python and not probe.python.startswith(f"{cell.python}."):
+        return f"it ran on Python {probe.python}, not the cell's {cell.python}"
+    for seen in filter(None, (attempt.smoke_test.torch, *probe.torch)):
         if not _is_same_torch(seen, cell.torch):
             return f"it ran on torch {seen}, not the cell's {cell.torch}"
-    if cell.device == "cuda" and sighting.torch and cuda_variant(sighting.cuda) != cell.cuda:
-        return f"it ran on the {cuda_variant(sighting.cuda)} build, not the cell's {cell.cuda}"
-    if cell.device == "cpu" and sighting.used_gpu:
+    if cell.device == "cuda" and probe.torch and cuda_variant(probe.cuda) != cell.cuda:
+        return f"it ran on the {cuda_variant(probe.cuda)} build, not the cell's {cell.cuda}"
+    if cell.device == "cpu" and probe.used_gpu:
         return "it used a GPU in a cpu cell"
     # An existing environment may hold editable installs, which live anywhere.
-    if observation.setting.build.source not in ("interpreter", "image"):
-        for package, origin in sighting.origins:
+    if attempt.conditions.build.source not in ("interpreter", "image"):
+        for package, origin in probe.origins:
             if not origin.startswith(ENVIRONMENT_MARK):
                 return f"{package} was imported from {origin}, outside the cell"
-            is_named = any("@" in text for text in observation.requirements)
+            is_named = any("@" in text for text in attempt.requirements)
             if is_named and not origin.partition("/site-packages/")[2].startswith(package):
                 return f"{package} was imported from {origin}, and not from the copy that was named"
     return None

@@ -1,0 +1,1 @@
+"""What the outcomes add up to: timelines, verdicts, constraints, upgrades and news. No I/O."""

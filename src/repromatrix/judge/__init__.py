@@ -1,0 +1,1 @@
+"""What one attempt means: its outcome and the reason for it. No I/O."""

@@ -1,0 +1,1 @@
+"""Decides which attempts to make next. No I/O."""

@@ -1,1 +1,0 @@
-"""Pure functions from raw facts to outcomes, histories and verdicts."""
