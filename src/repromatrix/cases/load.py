@@ -13,6 +13,7 @@ from packaging.version import Version
 
 from repromatrix.cases.block import find_block
 from repromatrix.cases.header import parse_header
+from repromatrix.cases.schema import refuse_file
 from repromatrix.cases.traits import read_traits
 from repromatrix.model.case import Case, Symptom, package_name
 from repromatrix.model.errors import InputError, suggest
@@ -105,6 +106,12 @@ def parse_case(source: str, case_id: str, name: str) -> Case:
     traits = read_traits(source)
     if all(line.lstrip()[:1] in ("", "#") for line in block.body.split("\n")):
         raise InputError(f"{name}: there is no code. Add the repro below the header.")
+
+    try:
+        for text in header.dependencies:
+            refuse_file(text, Path(name).parent)
+    except ValueError as problem:
+        raise InputError(f"{name}: dependencies: {problem}.") from None
 
     torch_range, pinned = SpecifierSet(), ""
     for text in filter(_constrains_torch, header.dependencies):

@@ -2,8 +2,10 @@
 
 import keyword
 import math
+import os
 import re
 import signal
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -41,7 +43,23 @@ def _version(value: Any) -> str:
         raise ValueError(f"'{value}' is not a version. Write it like \"2.8.0\"") from None
 
 
+def refuse_file(word: str, folder: Path = Path()) -> None:
+    """An index would read model.py as model-py, and install whatever a stranger has named so."""
+    word = word.strip()
+    name = re.split(r"[\s\[(<>=!~;]", word)[0]
+    has_url = "://" in word
+    if has_url or not (name.lower().endswith(".py") or os.path.isfile(folder / word)):
+        return
+    package = canonicalize_name(Path(name).name)
+    raise ValueError(
+        f"'{word}' names a file, which cannot be installed. Copy what the script needs from it "
+        "into the script, or name a folder that has a pyproject.toml. If you do mean the package "
+        f"on the index, write '{package}{'>=0' if package == word else ''}'"
+    )
+
+
 def checked_requirement(text: str) -> str:
+    refuse_file(text)
     try:
         requirement = Requirement(text)
     except InvalidRequirement:
@@ -69,6 +87,11 @@ def checked_library(name: str) -> str:
     if canonical in ("torch", "python", "cuda"):
         raise ValueError(f"{canonical} is an axis of matrix.yaml. Vary only libraries here")
     return canonical
+
+
+def checked_vary_name(name: str) -> str:
+    refuse_file(name)
+    return checked_library(name)
 
 
 def _class_name(text: str) -> str:
@@ -135,7 +158,7 @@ class Settings(_Table):
     tags: Annotated[list[str], BeforeValidator(_as_list)] = []
     symptom: Annotated[list[SymptomTable], BeforeValidator(_as_list)] = []
     vary: dict[
-        Annotated[str, AfterValidator(checked_library)],
+        Annotated[str, AfterValidator(checked_vary_name)],
         Annotated[list[VersionText], BeforeValidator(_as_list), Field(min_length=1)],
     ] = {}
     workaround_for: str = ""

@@ -14,7 +14,13 @@ from packaging.version import InvalidVersion, Version
 
 from repromatrix.backends.local import LocalBackend
 from repromatrix.cases.overrides import Overrides
-from repromatrix.cases.schema import MAX_COMBINATIONS, checked_library, checked_requirement
+from repromatrix.cases.schema import (
+    MAX_COMBINATIONS,
+    checked_library,
+    checked_requirement,
+    checked_vary_name,
+    refuse_file,
+)
 from repromatrix.environments.branches import checked_out, pin_commit
 from repromatrix.environments.location import cache_root
 from repromatrix.environments.own import OwnCode, build_folder, keep_wheel
@@ -25,10 +31,10 @@ from repromatrix.model.errors import InputError
 from repromatrix.privacy import anonymous
 
 
-def with_packages(case: Case, overrides: Overrides) -> Case:
+def with_packages(case: Case, overrides: Overrides, script: Path) -> Case:
     """A package that an option names replaces the header's entry for it."""
     try:
-        added = list(map(_added, overrides.requirements))
+        added = [_added(text, script.parent) for text in overrides.requirements]
     except ValueError as problem:
         raise InputError(f"--with: {problem}.") from None
     try:
@@ -60,9 +66,10 @@ def _unpinned(text: str) -> str:
     return requirement.name + extras
 
 
-def _added(text: str) -> OwnCode:
+def _added(text: str, script_folder: Path = Path()) -> OwnCode:
     if _is_on_this_machine(text):
         return _built(text)
+    refuse_file(text, script_folder)
     if text.startswith("git+"):
         repository = re.search(r"([\w.-]+?)(\.git)?/?(@[^@]*)?$", re.sub(r"//[^/]*", "", text))
         text = f"{repository[1] if repository else 'name'} @ {text}"
@@ -77,7 +84,7 @@ def _added(text: str) -> OwnCode:
 
 def _varied(text: str) -> tuple[str, dict[str, OwnCode | None]]:
     name, _, values = text.partition("=")
-    name, entries = checked_library(name.strip()), [one.strip("= ") for one in values.split(",")]
+    name, entries = checked_vary_name(name.strip()), [one.strip("= ") for one in values.split(",")]
     if not all(entries):
         raise ValueError(f"'{text}' lacks a version. Write it like einops=0.7.0,0.8.2")
     return name, dict(_entry(name, entry) for entry in entries)

@@ -35,13 +35,13 @@ def _load(path: Path, overrides: Overrides) -> Case:
     header = find_block(source, name).toml
     # Ours cannot read the syntax of a newer Python, which the header may ask for.
     if not case.traits.parses and case.requires_python:
-        return with_packages(overridden(case, overrides), overrides)
+        return with_packages(overridden(case, overrides), overrides, path)
 
     source = with_test_runner(source, parse_code(source, name), case.traits.never_called)
     tree, case = parse_code(source, name), parse_case(source, case.id, name)
     if not re.search(r"(?m)^device\b", header) and needs_cuda(tree):
         case = replace(case, device="cuda")
-    case = with_packages(overridden(case, overrides), overrides)
+    case = with_packages(overridden(case, overrides), overrides, path)
 
     declared = {package_name(text) for text in case.requirements(case.combinations()[0])}
     provided = {*case.modules, *(package.replace("-", "_") for package in declared)}
