@@ -1,9 +1,10 @@
 """A folder of results files. A run only ever adds files of its own."""
 
-import io
+import itertools
 import os
 import secrets
 import threading
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,30 +19,48 @@ class Store:
         self._skip_newer = skip_newer
         self.folder = folder
         self.records: list[Record] = []
-        # Files that could not be read in full. What is whole in them still counts.
+        # A sentence for each file or folder that could not be read in full. The rest still counts.
         self.damage: list[str] = []
         self._run = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}"
         self._encoders: dict[Path, Encoder] = {}
         self._failure: HostError | None = None
         self._lock = threading.Lock()
-        for path in sorted(folder.rglob("*.jsonl")):
-            self._read(path)
+        # Those known to be ours. No other file is ever removed.
+        self._files: set[Path] = set()
+        for path in self._find_files():
+            try:
+                with path.open("rb") as lines:
+                    self._read(path, lines)
+            except OSError as error:
+                self._note_unreadable(error)
 
-    def _read(self, path: Path) -> None:
-        try:
-            content = path.read_bytes()
-        except OSError as error:
-            self.damage.append(f"{path}: {error.strerror}, so it was skipped.")
-            return
-        if not content:
+    def _find_files(self) -> list[Path]:
+        paths: list[Path] = []
+        for parent, folders, names in os.walk(self.folder, onerror=self._note_unreadable):
+            paths += (Path(parent, name) for name in names if name.endswith(".jsonl"))
+            for folder in (Path(parent, name) for name in folders):
+                if not folder.resolve().is_relative_to(self.folder.resolve()):
+                    self.damage.append(
+                        f"{folder}: a link to another folder, so it was skipped. "
+                        "If it holds results, copy them here instead."
+                    )
+        return sorted(paths)
+
+    def _note_unreadable(self, error: OSError) -> None:
+        # Before the first run there is no folder, and another run's `gc` may remove a file.
+        if not isinstance(error, FileNotFoundError) or os.path.islink(error.filename):
+            self.damage.append(
+                f"{error.filename or self.folder}: {error.strerror}, so its results were skipped. "
+                "Make it readable."
+            )
+
+    def _read(self, path: Path, lines: Iterator[bytes]) -> None:
+        first_line = next(lines, b"")
+        if not first_line:
             # A run was killed between creating it and writing to it.
             return
-        lines = io.BytesIO(content)
-        number = format_of(lines.readline())
-        if number is None:
-            self.damage.append(f"{path}: not a results file, so it was skipped. Remove it.")
-            return
-        if number > FORMAT:
+        number = format_of(first_line)
+        if number is not None and number > FORMAT:
             problem = (
                 f"{path}: results format {number} is newer than this repromatrix reads "
                 f"({FORMAT}). Upgrade repromatrix."
@@ -50,13 +69,20 @@ class Store:
                 raise InputError(problem)
             self.damage.append(problem)
             return
-        decoder, damaged = Decoder(), []
-        for line_number, line in enumerate(lines, 2):
-            try:
-                if not line.isspace() and (record := decoder.record(line)):
-                    self.records.append(record)
-            except ValueError:
-                damaged.append(line_number)
+
+        if number is None:
+            # With no header, the first line is tried as a record like any other.
+            records, damaged = _decode(enumerate(itertools.chain([first_line], lines), 1))
+        else:
+            records, damaged = _decode(enumerate(lines, 2))
+        if number is None and not records:
+            self.damage.append(
+                f"{path}: not a results file, so it was skipped. If it was one, restore it. "
+                "If it is a file of your own, name another folder with --reports."
+            )
+            return
+        self.records += records
+        self._files.add(path)
         if damaged:
             self.damage.append(
                 f"{path}:{damaged[0]}: damaged, so {len(damaged)} of its lines were skipped. "
@@ -85,20 +111,34 @@ class Store:
                 )
                 raise self._failure from None
             self.records.append(record)
+            self._files.add(path)
 
     def files_of(self, torch_versions: set[str]) -> list[Path]:
         """Each holds one cell of one run."""
-        paths = sorted(self.folder.rglob("torch*.jsonl"))
+        paths = sorted(path for path in self._files if path.name.startswith("torch"))
         return [p for p in paths if p.stem[len("torch") :].rsplit("-", 2)[0] in torch_versions]
 
     def remove(self, paths: list[Path]) -> None:
         """Only for `files_of` whole versions, which is all that is ever taken out of a store."""
         stems = {path.stem for path in paths}
         self.records = [record for record in self.records if _file_stem(record) not in stems]
+        self._files.difference_update(paths)
         for path in paths:
             path.unlink(missing_ok=True)
             with suppress(OSError):
                 path.parent.rmdir()
+
+
+def _decode(lines: Iterable[tuple[int, bytes]]) -> tuple[list[Record], list[int]]:
+    """The records of one file, and the numbers of its damaged lines."""
+    decoder, records, damaged = Decoder(), [], []
+    for number, line in lines:
+        try:
+            if not line.isspace() and (record := decoder.record(line)):
+                records.append(record)
+        except ValueError:
+            damaged.append(number)
+    return records, damaged
 
 
 def _file_stem(record: Record) -> str:
