@@ -75,6 +75,7 @@ def bisect(
     ends = [text.replace("..", ",") for text in torch or ()]
     flags = parse_flags({"torch": ends, "python": python or [], "cuda": cuda or []})
     project, published = _open(name, cases, reports, overrides)
+    shared.check_reports(published)
     (case,) = project.selected.cases.values()
 
     with live_progress(brief=True) as progress:

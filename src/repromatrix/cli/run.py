@@ -71,6 +71,8 @@ def run(
         stage=stage,
     )
     project = shared.open_project(cases, reports, case)
+    if not (record_only or no_report):
+        shared.check_reports(project)
     known = read_baseline(baseline) if baseline else project.baseline() if conditions else None
 
     with live_progress() as progress:

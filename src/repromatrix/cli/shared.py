@@ -8,6 +8,7 @@ from repromatrix.model.case import Case
 from repromatrix.model.errors import InputError
 from repromatrix.model.verdict import MEASURED, Verdict
 from repromatrix.report.document import as_json, status_document
+from repromatrix.report.files import check_report_folder
 from repromatrix.report.terminal import verdict_table
 from repromatrix.runner.project import Project
 
@@ -17,6 +18,11 @@ def open_project(cases: Path, reports: Path, globs: list[str] | None) -> Project
     for damage in project.store.damage:
         say(f"warning: {damage}", "yellow")
     return project
+
+
+def check_reports(project: Project) -> None:
+    """For a command that will publish: a refusal should come before its run, not after."""
+    check_report_folder(project.reports, project.corpus.cases)
 
 
 def only_case(project: Project, name: str) -> Case:

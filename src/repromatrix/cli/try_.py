@@ -71,6 +71,7 @@ def try_(
     )
     selection = choices.select(None, None, torch, python, cuda, None, interpreter, image)
     project = open_script(script, overrides, reports)
+    shared.check_reports(project)
     (case,) = project.selected.cases.values()
     if (interpreter or image) and _has_own_code(case):
         raise InputError(

@@ -1,21 +1,18 @@
 """Writes the report: its pages, and its files for machines."""
 
-import secrets
-import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from packaging.version import Version
 
 from repromatrix.analysis.moves import standing, telling_groups
-from repromatrix.model.errors import HostError
 from repromatrix.model.verdict import MEASURED, Verdict
 from repromatrix.report import markdown, upgrade
 from repromatrix.report.cells import applicable, cell_views
 from repromatrix.report.document import SCHEMA, as_json, status_document
+from repromatrix.report.files import write_files
 from repromatrix.report.junit import junit
 from repromatrix.report.news import News
 from repromatrix.report.strips import columns_for, notable_versions
@@ -34,10 +31,6 @@ from repromatrix.report.vocabulary import (
     torch_versions,
 )
 
-# Files of ours in these folders go when their case or version does.
-_GENERATED = ("pages/*.html", "releases/*.html", "badges/*.svg")
-_ABANDONED_AFTER_SECONDS = 600
-
 
 @dataclass(frozen=True)
 class Findings:
@@ -49,28 +42,8 @@ class Findings:
 
 
 def write_report(folder: Path, findings: Findings) -> Path:
-    written = set()
-    try:
-        for name, text in _files(findings):
-            _replace(folder / name, text)
-            written.add(folder / name)
-        for path in {path for pattern in _GENERATED for path in folder.glob(pattern)} - written:
-            path.unlink(missing_ok=True)
-        _remove_abandoned_drafts({path.parent for path in written})
-    except OSError as error:
-        raise HostError(
-            f"{folder}: cannot write the report: {error.strerror}. "
-            "Free some disk, or name a writable folder with --reports."
-        ) from None
+    write_files(folder, [verdict.case.id for verdict in findings.verdicts], _files(findings))
     return folder / "index.html"
-
-
-def _remove_abandoned_drafts(folders: set[Path]) -> None:
-    """Those of a run that was killed. A young one may be a live run's."""
-    for path in (path for folder in folders for path in folder.glob(".????????.tmp")):
-        with suppress(FileNotFoundError):
-            if time.time() - path.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
-                path.unlink()
 
 
 def _files(findings: Findings) -> Iterator[tuple[str, str]]:
@@ -178,19 +151,3 @@ def _overview(findings: Findings, verdicts: list[Verdict], versions: list[str]) 
             "python": sorted({history.python for history in histories}, key=Version),
         },
     )
-
-
-def _replace(path: Path, text: str) -> None:
-    """Whole or not at all."""
-    data = text.encode(errors="replace")
-    # Most pages do not change from run to run, and replacing a file waits for the disk.
-    with suppress(FileNotFoundError):
-        if path.stat().st_size == len(data) and path.read_bytes() == data:
-            return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{secrets.token_hex(4)}.tmp")
-    try:
-        draft.write_bytes(data)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
