@@ -1,6 +1,5 @@
 """What this machine is."""
 
-import os
 import platform
 import re
 import subprocess
@@ -8,6 +7,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from repromatrix import config
 from repromatrix.model.gpu import Gpu
 
 _GPU_ROW = re.compile(r"^(\d+), (\S+), ([^,\n]+), (\d[\d.]*)(?:, (\d+)\.(\d+))?", re.MULTILINE)
@@ -30,7 +30,7 @@ def cpu_model() -> str:
 
 def visible_gpus() -> list[Gpu]:
     """Those that CUDA_VISIBLE_DEVICES leaves visible, in its order."""
-    chosen = os.environ.get("CUDA_VISIBLE_DEVICES")
+    chosen = config.cuda_visible_devices()
     if chosen is not None and not chosen.strip():
         return []
     fields = "index,uuid,name,driver_version"

@@ -5,6 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
+from repromatrix import config
 from repromatrix.model.errors import HostError
 from repromatrix.model.text import first_line, hide_credentials
 
@@ -18,9 +19,9 @@ class GitError(HostError):
 def git(folder: Path, *arguments: str | Path) -> str:
     settings = {"user.name": "repromatrix", "user.email": "repromatrix@invalid"}
     settings |= {"commit.gpgsign": "false", "core.autocrlf": "false"}
-    if token := os.environ.get("GITHUB_TOKEN"):
+    if token := config.github_job_token():
         # For that server alone, and in no file or argument.
-        server = os.environ.get("GITHUB_SERVER_URL", "https://github.com")
+        server = config.github_server_url()
         login = base64.b64encode(f"x-access-token:{token}".encode()).decode()
         settings[f"http.{server}/.extraheader"] = f"Authorization: Basic {login}"
     env = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "GIT_CONFIG_COUNT": str(len(settings))}

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from repromatrix import config
 from repromatrix.backends.protocol import Backend, Command
 from repromatrix.environments.environment import Unavailable
 from repromatrix.environments.uv import Uv
@@ -99,8 +100,7 @@ class Interpreters:
 
     def _installed(self, python: str) -> list[Path]:
         variables, name = self.backend.variables(), f"python{python}"
-        configured = os.environ.get("REPROMATRIX_PYTHONS", "").split(os.pathsep)
-        paths = [Path(path).expanduser().absolute() for path in configured if path]
+        paths = config.pythons()
         if not self.backend.is_confined:
             # Our own Python's installation, not its virtual environment, which may not last.
             paths.append(Path(sys.base_prefix, "bin", name))

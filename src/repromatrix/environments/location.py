@@ -1,11 +1,5 @@
 """Where the cache is."""
 
-import os
-from pathlib import Path
+from repromatrix.config import cache_root
 
-import platformdirs
-
-
-def cache_root() -> Path:
-    chosen = os.environ.get("REPROMATRIX_CACHE_DIR") or platformdirs.user_cache_dir("repromatrix")
-    return Path(chosen).expanduser().resolve()
+__all__ = ["cache_root"]

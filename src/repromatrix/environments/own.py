@@ -11,8 +11,8 @@ from pathlib import Path
 
 from packaging.utils import parse_wheel_filename
 
+from repromatrix.config import cache_root
 from repromatrix.environments.environment import Unavailable
-from repromatrix.environments.location import cache_root
 from repromatrix.model.errors import InputError
 from repromatrix.model.records import SetupFailureKind
 from repromatrix.model.text import digest

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 from repromatrix.backends.protocol import Backend
+from repromatrix.config import cache_root
 from repromatrix.environments.budget import Budget
 from repromatrix.environments.cache import Cache
 from repromatrix.environments.environment import Source
 from repromatrix.environments.interpreters import Interpreters
-from repromatrix.environments.location import cache_root
 from repromatrix.environments.locks import Locks
 from repromatrix.environments.managed import ManagedSource
 from repromatrix.environments.resolver import Resolver

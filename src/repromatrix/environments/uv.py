@@ -1,6 +1,5 @@
 """Runs uv, and words its failures."""
 
-import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -9,6 +8,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 from uv import find_uv_bin
 
+from repromatrix import config
 from repromatrix.backends.network import with_network
 from repromatrix.backends.protocol import Access, Backend, Command, Completed
 from repromatrix.environments.environment import Unavailable
@@ -26,11 +26,6 @@ _OVERRIDING = re.compile(
     r"PYTHON.*|VIRTUAL_ENV|CONDA_PREFIX|UV_(PYTHON|SYSTEM_PYTHON|(NO_)?MANAGED_PYTHON|NO_CACHE"
     r"|TORCH_BACKEND|CONSTRAINT|OVERRIDE|EXCLUDE|RESOLUTION|PRERELEASE|REQUIRE_HASHES|INDEX_URL"
     r"|VENV_.*|WORKING_DIR|PROJECT.*|PYTHON_PREFERENCE|BUILD_CONSTRAINT|NO_BUILD_ISOLATION)"
-)
-# The user's settings that hold in a container too.
-_NETWORK = re.compile(
-    r"UV_(HTTP_.*|CONCURRENT_.*|INDEX|INDEX_.*_(USERNAME|PASSWORD)|INDEX_STRATEGY|EXTRA_INDEX_URL"
-    r"|INSECURE_HOST|OFFLINE|EXCLUDE_NEWER|PYTHON_DOWNLOADS|PYTHON_INSTALL_MIRROR)"
 )
 # uv reports these as "no solution" too, though they say nothing about the packages.
 _INDEX_TROUBLE = re.compile(
@@ -53,7 +48,7 @@ class Uv:
     def _variables(self) -> dict[str, str]:
         storage, usual = self.backend.storage, self.backend.variables()
         env = {name: value for name, value in usual.items() if not _OVERRIDING.fullmatch(name)}
-        env |= {name: value for name, value in os.environ.items() if _NETWORK.fullmatch(name)}
+        env |= config.uv_network_variables()
         env |= {"UV_CACHE_DIR": str(storage.downloads), "UV_LINK_MODE": "hardlink", "NO_COLOR": "1"}
         env.setdefault("UV_PYTHON_INSTALL_DIR", str(storage.root / "pythons"))
         return env | ({"UV_DEFAULT_INDEX": self.mirrors.pypi} if self.mirrors.pypi else {})

@@ -1,7 +1,6 @@
 """Reads from GitHub's REST API. It never writes."""
 
 import json
-import os
 import re
 import time
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from typing import Any
 
 import requests
 
+from repromatrix import config
 from repromatrix.matrix.mirrors import read_mirrors
 
 ISSUE = re.compile(
@@ -34,11 +34,11 @@ class RateLimited(GitHubError):
 
 class GitHub:
     def __init__(self) -> None:
-        self._api = os.environ.get("GITHUB_API_URL", "https://api.github.com").rstrip("/")
+        self._api = config.github_api_url()
         self._session = requests.Session()
         self._session.headers["Accept"] = "application/vnd.github+json"
         self._session.headers["X-GitHub-Api-Version"] = "2022-11-28"
-        if token := (os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN", "")).strip():
+        if token := config.github_api_token():
             self._session.headers["Authorization"] = f"Bearer {token}"
         self._limit: RateLimited | None = None
 

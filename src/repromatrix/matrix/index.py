@@ -75,7 +75,7 @@ class Indexes:
         self._session = requests.Session()
         for scheme in ("http://", "https://"):
             self._session.mount(scheme, HTTPAdapter(max_retries=_RETRY))
-        self._timeout = (_CONNECT_SECONDS, mirrors.patience)
+        self._timeout = (_CONNECT_SECONDS, mirrors.timeout)
         self._pages: dict[tuple[str, str], list[DistributionPackage]] = {}
         self._wheels: dict[str, list[Wheel]] = {}
         self._failures: dict[str, str] = {}

@@ -11,37 +11,19 @@ from urllib.parse import quote
 
 from platformdirs.unix import Unix
 
-from repromatrix.model.errors import InputError
-from repromatrix.model.mirrors import PYTORCH_INDEX, Mirrors
-from repromatrix.model.text import hide_credentials
-
-_PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
+from repromatrix import config
+from repromatrix.model.mirrors import Mirrors
 
 
 def read_mirrors() -> Mirrors:
-    pytorch = os.environ.get("REPROMATRIX_TORCH_INDEX", "").strip().rstrip("/") or PYTORCH_INDEX
-    if pytorch.lower() != "pypi" and not pytorch.startswith(("http://", "https://")):
-        raise InputError(
-            f"REPROMATRIX_TORCH_INDEX: '{hide_credentials(pytorch)}' is not an http(s) URL. "
-            f"Name a mirror of {PYTORCH_INDEX}, or `pypi` to skip that index."
-        )
-    timeout = os.environ.get("UV_HTTP_TIMEOUT", "")
+    pypi = config.default_index() or _uv_default_index() or _pip_setting("index-url")
     return Mirrors(
-        patience=int(timeout) if timeout.isdecimal() and int(timeout) else Mirrors.patience,
-        pytorch=None if pytorch.lower() == "pypi" else pytorch,
-        pypi=_with_login(
-            _variable("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL")
-            or _uv_default_index()
-            or _pip_setting("index-url")
-        ),
-        certificates=_variable("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CURL_CA_BUNDLE")
-        or _pip_setting("cert"),
-        proxies=tuple(item for item in os.environ.items() if item[0].lower() in _PROXY_VARIABLES),
+        pytorch=config.torch_index(),
+        pypi=_with_login(pypi),
+        certificates=config.certificates() or _pip_setting("cert"),
+        proxies=tuple(config.proxies().items()),
+        timeout=config.http_timeout() or Mirrors.timeout,
     )
-
-
-def _variable(*names: str) -> str | None:
-    return next((os.environ[name] for name in names if os.environ.get(name)), None)
 
 
 def _with_login(index: str | None) -> str | None:
@@ -49,33 +31,33 @@ def _with_login(index: str | None) -> str | None:
     named = re.fullmatch(r"([\w.-]+)=(\w+://)(.*)", index or "")
     if not named:
         return index
-    prefix = "UV_INDEX_" + re.sub(r"\W", "_", named[1]).upper()
-    user, password = (
-        quote(_variable(f"{prefix}_{key}") or "", "") for key in ("USERNAME", "PASSWORD")
-    )
-    return named[2] + f"{user}:{password}@" * bool(password and "@" not in named[3]) + named[3]
+    name, scheme, address = named.groups()
+    user, password = config.index_login(name)
+    if not password or "@" in address:
+        return scheme + address
+    return f"{scheme}{quote(user, '')}:{quote(password, '')}@{address}"
 
 
 def _uv_default_index() -> str | None:
     folders = [*Unix("uv", multipath=True).iter_config_paths(), Path("/etc/uv")]
-    usual = [] if _variable("UV_NO_CONFIG") else [folder / "uv.toml" for folder in folders]
-    for path in [Path(named)] if (named := _variable("UV_CONFIG_FILE")) else usual:
+    usual = [] if config.uv_ignores_config() else [folder / "uv.toml" for folder in folders]
+    for path in [Path(named)] if (named := config.uv_config_file()) else usual:
         try:
-            config = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         except (OSError, ValueError):
             continue
-        defaults = [index for index in config.get("index", []) if index.get("default")]
+        defaults = [index for index in table.get("index", []) if index.get("default")]
         urls: list[object] = [
             f"{index.get('name', 'default')}={index.get('url')}" for index in defaults
         ]
-        urls += [config.get("pip", {}).get("index-url"), config.get("index-url")]
+        urls += [table.get("pip", {}).get("index-url"), table.get("index-url")]
         if url := next(filter(None, urls), None):
             return str(url)
     return None
 
 
 def _pip_setting(key: str) -> str | None:
-    named = os.environ.get("PIP_CONFIG_FILE", "")
+    named = config.pip_config_file()
     user, *system = (p / "pip.conf" for p in Unix("pip", multipath=True).iter_config_paths())
     # As pip ranks them.
     usual = [Path(sys.prefix, "pip.conf"), user, "~/.pip/pip.conf", "/etc/pip.conf", *system]

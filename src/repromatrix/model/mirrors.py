@@ -18,8 +18,8 @@ class Mirrors:
     certificates: str | None = None
     # Environment variables, such as HTTPS_PROXY.
     proxies: tuple[tuple[str, str], ...] = ()
-    # How long an index may say nothing.
-    patience: float = 30.0
+    # The seconds to wait for an index to answer.
+    timeout: float = 30.0
 
     def channel_url(self, channel: Channel, variant: str) -> str:
         return f"{self.pytorch}/{_CHANNEL_PATHS[channel]}{variant}/"

@@ -1,12 +1,12 @@
 """The Docker backend: one image, and a fresh container of it for each command."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from repromatrix import config
 from repromatrix.backends.docker import terminal
 from repromatrix.backends.docker.confinement import SCRATCH_FULL, SCRATCH_PARENT, confine
 from repromatrix.backends.docker.containers import Containers, Session
@@ -112,9 +112,8 @@ class DockerBackend:
         return self._image
 
     def variables(self) -> Mapping[str, str]:
-        # These describe the processor, which is this machine's.
-        blas = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
-        ours = {"HOME": str(SCRATCH_PARENT), **blas}
+        # OpenBLAS's variables describe the processor, which is this machine's.
+        ours = {"HOME": str(SCRATCH_PARENT), **config.openblas_variables()}
         return {"PATH": _DEFAULT_PATH, **self._prepared().variables, **ours}
 
     def host(self, gpu: Gpu | None = None) -> Host:

@@ -1,6 +1,5 @@
 """The connection to a Docker engine, and the wording of its failures."""
 
-import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from docker.errors import APIError, DockerException
 from urllib3.exceptions import HTTPError
 
 import docker
+from repromatrix import config
 from repromatrix.backends.hardware import cpu_model, platform_name
 from repromatrix.model.errors import HostError
 from repromatrix.model.text import first_line, hide_credentials
@@ -81,7 +81,7 @@ class Engine:
 
 
 def _why_unreachable(error: Exception) -> str:
-    named = hide_credentials(os.environ.get("DOCKER_HOST", ""))
+    named = hide_credentials(config.docker_host())
     where = f" at {named}" if named else ""
     if "PermissionError" in repr(error):
         return (

@@ -1,6 +1,5 @@
 """Gives a container its GPUs: by the NVIDIA toolkit, by CDI, or by device files."""
 
-import os
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from typing import Any
 
 from docker.types import DeviceRequest, Mount
 
+from repromatrix import config
 from repromatrix.backends.protocol import NotPrepared
 from repromatrix.backends.settings import BackendSettings
 from repromatrix.model.gpu import Gpu
@@ -81,7 +81,7 @@ def pass_through(
 
 
 def _driver_files(named: str) -> dict[str, Path]:
-    searched = [Path(path) for path in os.environ.get("LD_LIBRARY_PATH", "").split(":") if path]
+    searched = config.library_folders()
     searched += [path for pattern in _DRIVER_FOLDERS for path in Path("/").glob(pattern[1:])]
     for folder in [Path(named)] if named else searched:
         if (folder / "libcuda.so.1").exists():
