@@ -10,6 +10,14 @@ from pathlib import Path
 from repromatrix import config
 from repromatrix.model.gpu import Gpu
 
+# Those by which torch, Inductor, oneDNN and MKL choose their kernels. Most other flags vary with
+# the microcode or the hypervisor.
+_KERNEL_FLAGS = re.compile(
+    r"avx\w*|fma|amx_\w+"  # x86
+    r"|asimd(hp|dp|fhm)?|(sve)?(bf16|i8mm)|sve2?|sme2?"  # Arm
+    r"|power\d+|altivec"  # POWER, where the generation tells whether it has VSX and MMA
+    r"|vxe?2?"  # IBM Z
+)
 _GPU_ROW = re.compile(r"^(\d+), (\S+), ([^,\n]+), (\d[\d.]*)(?:, (\d+)\.(\d+))?", re.MULTILINE)
 
 
@@ -18,14 +26,31 @@ def platform_name() -> str:
 
 
 @cache
+def _cpu_info() -> str:
+    """Linux's description of its CPUs, which takes long to read on a machine with many."""
+    try:
+        return Path("/proc/cpuinfo").read_text(errors="replace")
+    except OSError:
+        return ""
+
+
 def cpu_model() -> str:
     """Inductor compiles for the very CPU that it runs on, so the model can decide an outcome."""
-    try:
-        info = Path("/proc/cpuinfo").read_text(errors="replace")
-    except OSError:
-        info = ""
-    match = re.search(r"^(?:model name|CPU part)\s*: (.+)$", info, re.MULTILINE)
+    match = re.search(r"^(?:model name|CPU part)\s*: (.+)$", _cpu_info(), re.MULTILINE)
     return match[1].strip() if match else platform.processor() or platform.machine()
+
+
+def instruction_sets() -> str:
+    return instruction_sets_in(_cpu_info())
+
+
+def instruction_sets_in(cpu_info: str) -> str:
+    """Empty if the text does not tell, and "none" for a CPU that has none of them."""
+    listed = re.search(r"(?im)^(?:flags|features|cpu)\s*: (.+)$", cpu_info)
+    if not listed:
+        return ""
+    flags = set(re.findall(r"\w+", listed[1].lower()))
+    return " ".join(sorted(filter(_KERNEL_FLAGS.fullmatch, flags))) or "none"
 
 
 def visible_gpus() -> list[Gpu]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from repromatrix.backends.folder import Folder
-from repromatrix.backends.hardware import cpu_model, platform_name
+from repromatrix.backends.hardware import cpu_model, instruction_sets, platform_name
 from repromatrix.backends.messages import failure, read_report, request_for, scratch_in
 from repromatrix.backends.protocol import DISK_FULL, Command, Completed
 from repromatrix.backends.settings import BackendSettings
@@ -43,7 +43,8 @@ class LocalBackend:
         return os.environ
 
     def host(self, gpu: Gpu | None = None) -> Host:
-        return Host("local", platform_name(), cpu_model(), gpu.name if gpu else "")
+        gpu_name = gpu.name if gpu else ""
+        return Host("local", platform_name(), cpu_model(), gpu_name, "", instruction_sets())
 
     def new_scratch(self) -> Path:
         folder = Path(tempfile.gettempdir()).resolve()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from repromatrix import config
@@ -15,6 +15,7 @@ from repromatrix.backends.docker.images import Image, Images
 from repromatrix.backends.docker.passthrough import pass_through
 from repromatrix.backends.docker.recipes import NVCC_BASES, cell_recipe
 from repromatrix.backends.docker.volume import Volume
+from repromatrix.backends.hardware import instruction_sets, instruction_sets_in
 from repromatrix.backends.messages import failure, read_report, request_for, scratch_in
 from repromatrix.backends.protocol import Access, Command, Completed, NotPrepared
 from repromatrix.backends.settings import BackendSettings
@@ -120,9 +121,25 @@ class DockerBackend:
         image = self._image
         with suppress(NotPrepared):
             image = image or self._find()
-        identity = image.identity if image else ""
-        engine = self.docker.engine
-        return Host("docker", engine.platform, engine.cpu, gpu.name if gpu else "", identity)
+        return Host(
+            "docker",
+            self.docker.engine.platform,
+            self.docker.engine.cpu,
+            gpu.name if gpu else "",
+            image.identity if image else "",
+            self._instruction_sets(has_image=image is not None),
+        )
+
+    def _instruction_sets(self, has_image: bool) -> str:
+        if self.docker.engine.is_on_this_machine:
+            return instruction_sets()
+        return instruction_sets_in(self._remote_cpu_info) if has_image else ""
+
+    @cached_property
+    def _remote_cpu_info(self) -> str:
+        """Only a container can see the CPU of another machine."""
+        argv, env = ["cat", "/proc/cpuinfo"], {"PATH": _DEFAULT_PATH}
+        return self.run(Command(argv, env, self.new_scratch(), _CHORE_SECONDS)).output
 
     def new_scratch(self) -> Path:
         return scratch_in(SCRATCH_PARENT)

@@ -47,9 +47,12 @@ class Engine:
             )
 
     @property
+    def is_on_this_machine(self) -> bool:
+        return self.info.get("KernelVersion") == platform.release()
+
+    @property
     def cpu(self) -> str:
-        is_here = self.info.get("KernelVersion") == platform.release()
-        return cpu_model() if is_here else "that of the engine's machine"
+        return cpu_model() if self.is_on_this_machine else "that of the engine's machine"
 
     @property
     def has_limits(self) -> bool:
