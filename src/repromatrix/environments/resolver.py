@@ -1,12 +1,14 @@
 """Chooses the packages for a case on a torch wheel. A stored choice holds until --refresh."""
 
-from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
 
 from packaging.utils import parse_wheel_filename
 
 from repromatrix.environments.environment import BASE_PACKAGES, Unavailable
 from repromatrix.environments.interpreters import Interpreters
+from repromatrix.environments.preferences import BUILT_WITH_TORCH, preferred_versions
 from repromatrix.environments.uv import Conflict
 from repromatrix.matrix.catalog import Offer
 from repromatrix.matrix.index import Indexes, Unreachable, Wheel
@@ -15,7 +17,6 @@ from repromatrix.model.cell import Cell, Channel, channel_of, minor_of
 from repromatrix.model.records import Resolution, SetupFailureKind, TorchBuild, now
 from repromatrix.store.files import Store
 
-_BUILT_WITH_TORCH = frozenset({"torchvision", "torchaudio"})
 # Pre-releases pin a Triton that only their own index has.
 _PRERELEASE_TRITONS = frozenset({"triton", "pytorch-triton"})
 
@@ -26,8 +27,8 @@ class Resolver:
         self.store = store
         self.platform = platform
         self.refresh = refresh
-        # By requirements, oldest first.
-        self._alike: dict[tuple[str, ...], list[Resolution]] = defaultdict(list)
+        # The oldest first.
+        self._earlier: list[Resolution] = []
         self._by_cell: dict[tuple[tuple[str, ...], Cell], Resolution] = {}
         self._by_build: dict[tuple[tuple[str, ...], TorchBuild, str], Resolution] = {}
         stored = [record for record in store.records if isinstance(record, Resolution)]
@@ -36,7 +37,7 @@ class Resolver:
                 self._hold(resolution)
 
     def _hold(self, newest: Resolution) -> None:
-        self._alike[newest.requirements].append(newest)
+        self._earlier.append(newest)
         self._by_cell[newest.requirements, newest.cell] = newest
         self._by_build[newest.requirements, newest.build, newest.cell.python] = newest
 
@@ -52,28 +53,23 @@ class Resolver:
         if known := self.known(offer, requirements):
             return known
         wheel, cell = wheel_of(offer), offer.cell
-        names = {package_name(text) for text in requirements}
-
-        # Keep what other cells chose, so that only torch differs across a change, and keep
-        # the base environment's versions, so that little has to be installed.
-        preferred: dict[str, str] = {}
-        if requirements:
-            preferred |= self.resolve(offer, (), interpreters).packages
-        for sibling in self._alike[requirements]:
-            direct = names if requirements else BASE_PACKAGES
-            preferred |= {name: version for name, version in sibling.packages if name in direct}
-        preferred.pop("torch", None)
+        base = self.resolve(offer, (), interpreters) if requirements else None
+        preferred = preferred_versions(cell, requirements, base, self._earlier)
 
         # torch before 2.3 imports with NumPy 2, but cannot convert to it.
         old_numpy = ["numpy<2"] if minor_of(cell.torch) < (2, 3) else []
         wanted = [torch_requirement(wheel), *BASE_PACKAGES, *old_numpy, *requirements]
-        options = self.index_options(wheel, names) + ["--refresh"] * self.refresh
+        options = self.index_options(wheel, map(package_name, requirements))
+        if self.refresh:
+            options.append("--refresh")
         packages, conflict = {}, ""
         try:
             python = interpreters.find(cell.python).executable
-            packages = dict(
-                interpreters.uv.resolve(python, wanted, tuple(preferred.items()), options)
-            )
+            solve = partial(interpreters.uv.resolve, python, wanted, tuple(preferred.items()))
+            if wheels_only := self._wheels_only(preferred, cell.python):
+                with suppress(Conflict):
+                    packages = dict(solve([*options, *wheels_only]))
+            packages = packages or dict(solve(options))
             packages["torch"] = str(parse_wheel_filename(wheel.build.name)[1])
         except Conflict as error:
             if not requirements:
@@ -88,11 +84,20 @@ class Resolver:
         self._hold(resolution)
         return resolution
 
+    def _wheels_only(self, preferred: dict[str, str], python: str) -> list[str]:
+        """A version that was chosen for another Python is not worth a build from source."""
+        usable = {pin for one in self._earlier if one.cell.python == python for pin in one.packages}
+        return [
+            f"--only-binary={name}"
+            for name, version in preferred.items()
+            if (name, version) not in usable and not version.startswith("@")
+        ]
+
     def index_options(self, wheel: Wheel, names: Iterable[str]) -> list[str]:
         """Only named packages come from the PyTorch index: its copies of the rest can be stale."""
         if wheel.build.source != "pytorch":
             return []
-        companions = set(_BUILT_WITH_TORCH.intersection(names))
+        companions = set(BUILT_WITH_TORCH.intersection(names))
         options = []
         if channel_of(wheel.torch) is not Channel.STABLE:
             companions |= _PRERELEASE_TRITONS

@@ -1,0 +1,102 @@
+"""Which versions a new resolution keeps from earlier ones, so that only torch differs."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from packaging.requirements import Requirement
+
+from repromatrix.model.case import package_name
+from repromatrix.model.cell import Cell, minor_of, torch_order
+from repromatrix.model.records import Resolution
+
+# Each release of these is for one torch, though its requirements may not say so.
+BUILT_WITH_TORCH = frozenset({"torchvision", "torchaudio"})
+# These are torch's to choose, where it depends on them.
+_COMES_WITH_TORCH = re.compile(r"(pytorch-)?triton(-.*)?|nvidia-.*|cuda-.*")
+
+Requirements = tuple[str, ...]
+
+
+def preferred_versions(
+    cell: Cell, requirements: Requirements, base: Resolution | None, earlier: Sequence[Resolution]
+) -> dict[str, str]:
+    """The resolver keeps each of these unless a requirement rules it out.
+
+    `base` is torch alone in this cell, or None if that is what is being resolved. `earlier`
+    has the oldest first.
+    """
+    family = _without_versions(requirements)
+    relatives = {
+        other
+        for other in {one.requirements for one in earlier} - {requirements}
+        if _without_versions(other) == family
+    }
+    siblings = [one for one in earlier if one.requirements == requirements]
+    other_vary_versions = [one for one in earlier if one.requirements in relatives]
+    unpinned = base and _without_extra_pins(requirements, base, earlier)
+
+    # From the weakest claim to the strongest.
+    preferred = dict(base.packages) if base else {}
+    for source in [*_nearest_last(other_vary_versions, cell), *_nearest_last(siblings, cell)]:
+        preferred.update(pin for pin in source.packages if _carries_over(*pin, base))
+    if unpinned:
+        preferred.update(pin for pin in unpinned.packages if _carries_over(*pin, base))
+    preferred.pop("torch", None)
+    return preferred
+
+
+def _carries_over(name: str, version: str, base: Resolution | None) -> bool:
+    # An earlier wheel of the user's own folder may have left the cache.
+    if name in BUILT_WITH_TORCH or version.startswith("@ ./"):
+        return False
+    if _COMES_WITH_TORCH.fullmatch(name):
+        return base is not None and name not in dict(base.packages)
+    return True
+
+
+def _nearest_last(resolutions: list[Resolution], cell: Cell) -> list[Resolution]:
+    """A change is between neighbours on one Python and CUDA build, so those are the nearest."""
+    versions = sorted({cell.torch, *(one.cell.torch for one in resolutions)}, key=torch_order)
+    place = {version: number for number, version in enumerate(versions)}
+    major, minor = minor_of(cell.torch)
+
+    def distance(resolution: Resolution) -> tuple[int, ...]:
+        other = resolution.cell
+        other_major, other_minor = minor_of(other.torch)
+        return (
+            other.python != cell.python,
+            other.cuda != cell.cuda,
+            abs(other_major - major),
+            abs(other_minor - minor),
+            abs(place[other.torch] - place[cell.torch]),
+        )
+
+    # The sort is stable, so of two that are equally near, the newer comes last.
+    return sorted(resolutions, key=distance, reverse=True)
+
+
+def _without_extra_pins(
+    requirements: Requirements, base: Resolution, earlier: Sequence[Resolution]
+) -> Resolution | None:
+    """The resolution in this cell of which these requirements only pin some packages again."""
+    found = None
+    for one in earlier:
+        is_here = (one.build, one.cell.python) == (base.build, base.cell.python)
+        if not is_here or not set(one.requirements) < set(requirements):
+            continue
+        extra = set(requirements).difference(one.requirements)
+        pins_its_packages = not dict(one.packages).keys().isdisjoint(map(package_name, extra))
+        is_closest = found is None or len(one.requirements) >= len(found.requirements)
+        if all(map(_is_exact, extra)) and pins_its_packages and is_closest:
+            found = one
+    return found
+
+
+def _without_versions(requirements: Iterable[str]) -> set[str]:
+    """The same for each combination of a case's `vary` versions."""
+    return {f"{package_name(text)}==" if _is_exact(text) else text for text in requirements}
+
+
+def _is_exact(text: str) -> bool:
+    requirement = Requirement(text)
+    return bool(requirement.url) or [one.operator for one in requirement.specifier] == ["=="]
