@@ -1,8 +1,11 @@
 """The local backend's storage: a folder of this machine."""
 
+import json
 import os
 import shutil
 import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,8 +42,46 @@ class Folder:
         shutil.copytree(source, target, symlinks=True, copy_function=_link)
 
     def fingerprint(self, environment: Path) -> str:
-        names = {entry.name for entry in environment.glob("lib/python3*/site-packages/*")}
-        return digest(sorted(names - {"__pycache__"}), (environment / "bin/python").exists())
+        folders = [environment / "bin", *environment.glob("lib/python3*/site-packages")]
+        has_python = (environment / "bin/python").exists()
+        return digest([_tree_digest(folder) for folder in folders], has_python)
+
+    def altered_downloads(self) -> set[str]:
+        record = self.root / "downloads.json"
+        try:
+            first_seen = json.loads(record.read_bytes())
+        except (OSError, ValueError):
+            first_seen = {}
+        # uv unpacks each wheel once, into a folder with a new name, and links to its files.
+        wheels = {path.name: path for path in self.downloads.glob("archive-v*/*")}
+        now = {name: _tree_digest(path) for name, path in wheels.items()}
+        expected = {name: first_seen.get(name, now[name]) for name in wheels}
+        draft = record.with_suffix(".draft")
+        draft.write_text(json.dumps(expected))
+        draft.replace(record)
+        return {
+            metadata.name.partition("-")[0]
+            for name, path in wheels.items()
+            if now[name] != expected[name]
+            for metadata in path.glob("*.dist-info")
+        }
+
+
+def _tree_digest(folder: Path) -> str:
+    return digest(sorted(_describe_files(str(folder), "")))
+
+
+def _describe_files(folder: str, prefix: str) -> Iterator[str]:
+    """Without bytecode, which any import writes, and without ctime, which any new link changes."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            name = prefix + entry.name
+            if not entry.is_dir(follow_symlinks=False):
+                status = entry.stat(follow_symlinks=False)
+                yield f"{name} {status.st_size} {status.st_mtime_ns} {status.st_mode}"
+            elif entry.name != "__pycache__":
+                yield name
+                yield from _describe_files(entry.path, f"{name}/")
 
 
 def _link(source: str, target: str) -> None:

@@ -40,7 +40,7 @@ class Command:
     # Written before it starts, and read once it has ended. The names are relative to scratch.
     files: Mapping[str, bytes] = field(default_factory=dict)
     collect: Sequence[str] = ()
-    # Files of the storage, put into scratch: small ones as copies, and large ones as links.
+    # Files of the storage, copied into scratch. Large ones are linked if nothing can edit them.
     borrowed: Mapping[str, Path] = field(default_factory=dict)
     access: Access = Access.NOTHING
     gpus: Sequence[Gpu] = ()
@@ -89,7 +89,13 @@ class Storage(Protocol):
         """Copies a folder, as hard links."""
 
     def fingerprint(self, environment: Path) -> str:
-        """Changes if a script alters the environment's packages, or its Python is removed."""
+        """Changes if an installed file is edited, added or removed, or its Python is removed."""
+
+    def altered_downloads(self) -> set[str]:
+        """The packages in uv's cache that were edited since this first saw them.
+
+        Call it after every install, with the install lock held, before any script runs on it.
+        """
 
 
 class Backend(Protocol):

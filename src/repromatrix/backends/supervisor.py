@@ -295,12 +295,13 @@ def supervise(command: dict[str, Any], processes: Descendants | Container) -> di
     }
 
 
-def borrow(source: str, target: Path) -> None:
+def borrow(source: str, target: Path, is_read_only: bool) -> None:
     """Whatever is missing, the command makes for itself."""
     with contextlib.suppress(OSError):
         is_large = os.path.getsize(source) > MAX_COPIED_BYTES
         target.parent.mkdir(parents=True, exist_ok=True)
-        if is_large:
+        # Through a link, the command could edit what other commands get.
+        if is_large and is_read_only:
             target.symlink_to(source)
         else:
             shutil.copyfile(source, target)
@@ -318,7 +319,7 @@ def serve(command: dict[str, Any], processes: Descendants | Container) -> dict[s
                 (scratch / name).parent.mkdir(parents=True, exist_ok=True)
                 (scratch / name).write_bytes(data.encode("latin-1"))
             for name, path in command["borrowed"].items():
-                borrow(path, scratch / name)
+                borrow(path, scratch / name, is_read_only=isinstance(processes, Container))
         except OSError as error:
             return {"fault": f"cannot write to {scratch.parent}: {error.strerror}"}
         if command["argv"]:

@@ -1,7 +1,11 @@
 """The cached environments.
 
 A build is a folder with one torch on one Python. Its `base` environment is never run by a case:
-each set of dependencies gets a hard-linked copy, so no case can change what another sees.
+each set of dependencies gets a hard-linked copy, so no case sees another's packages.
+
+A local script can still edit an installed file, and with it every link to that file: in `base`, in
+other builds and in uv's cache. So an environment's marker holds a fingerprint of its files, and one
+that no longer matches is installed again.
 """
 
 import os
@@ -20,6 +24,7 @@ from repromatrix.model.text import digest, format_size
 # room for its cases' dependencies.
 LARGEST_BUILD = 8 * 10**9
 _BUILD_PER_WHEEL = 14
+_INSTALL_TRIES = 4
 
 
 class Cache:
@@ -43,6 +48,7 @@ class Cache:
     ) -> Iterator[Path]:
         """The build's base environment, installed first if need be."""
         base = self.budget.folder_of(name) / "base"
+        self._remove_altered_copies(name)
         with self.locks.hold(name, shared=True):
             if not self._is_ready(base):
                 self._install_when_it_fits(base, packages, wheel_size(), install, early)
@@ -93,19 +99,19 @@ class Cache:
             self.locks.pause(2)
 
     def _install(self, base: Path, packages: Pins, install: Callable[[Path], None]) -> None:
-        self._marker(base).unlink(missing_ok=True)
-        self.storage.remove(base)
-        self.budget.note_packages(base.parent.name, packages)
-        try:
-            install(base)
-            size = self.storage.size(base)
+        def install_within_budget(folder: Path) -> None:
+            install(folder)
+            size = self.storage.size(folder)
             self._largest = max(self._largest, min(size, self.budget.limit))
             if size > self.budget.limit:
                 raise self._too_large(size)
+
+        self.budget.note_packages(base.parent.name, packages)
+        try:
+            self._create(base, install_within_budget)
         except Unavailable:
             self.budget.evict(base.parent.name)
             raise
-        self._mark_ready(base)
         self.budget.make_room(0)
 
     def _too_large(self, size: int) -> Unavailable:
@@ -115,32 +121,78 @@ class Cache:
             f"{format_size(self.budget.limit)}: raise --max-disk",
         )
 
-    def copy_with(self, base: Path, changes: Pins, install: Callable[[Path], None]) -> Path:
-        """A copy of a leased base environment, with these packages added or replaced."""
+    def copy_with(
+        self,
+        base: Path,
+        install_base: Callable[[Path], None],
+        changes: Pins,
+        install_changes: Callable[[Path], None],
+    ) -> tuple[Path, str]:
+        """A copy of a leased base with these packages added or replaced, and its fingerprint."""
         stem = digest(changes)
-
-        def find() -> Path | None:
-            markers = self.budget.notes_on(base.parent.name).glob(f"{stem}-*.ready")
-            return next(filter(self._is_ready, (base.with_name(m.stem) for m in markers)), None)
-
-        if found := find():
+        if found := self._find_copy(base, stem):
             return found
+
+        def install(copy: Path) -> None:
+            if not self._is_ready(base):
+                self._create(base, install_base)
+            self.storage.link_tree(base, copy)
+            if changes:
+                install_changes(copy)
+
         with self.locks.hold("install"):
-            if found := find():
+            if found := self._find_copy(base, stem):
                 return found
-            # A new name: an altered copy may still be in use. It goes when its build does.
-            copy = base.with_name(f"{stem}-{secrets.token_hex(2)}")
+            # A new name, since an altered copy may still be in use.
+            copy = base.with_name(f"{stem}-{secrets.token_hex(4)}")
             self.budget.note_packages(base.parent.name, changes)
             try:
-                self.storage.link_tree(base, copy)
-                if changes:
-                    install(copy)
+                fingerprint = self._create(copy, install, copied_from=base)
             except Unavailable:
                 self.storage.remove(copy)
                 raise
-            self._mark_ready(copy)
             self.budget.make_room(0)
-            return copy
+            return copy, fingerprint
+
+    def _find_copy(self, base: Path, stem: str) -> tuple[Path, str] | None:
+        for marker in self.budget.notes_on(base.parent.name).glob(f"{stem}-*.ready"):
+            copy = base.with_name(marker.stem)
+            # Another thread may be renaming the marker, or still writing it.
+            with suppress(FileNotFoundError):
+                expected = marker.read_text()
+                if expected == self.storage.fingerprint(copy):
+                    return copy, expected
+                if expected:
+                    marker.rename(marker.with_suffix(".altered"))
+        return None
+
+    def _create(
+        self, environment: Path, install: Callable[[Path], None], copied_from: Path | None = None
+    ) -> str:
+        """Installs it from files that no script has edited, and returns its fingerprint."""
+        for _ in range(_INSTALL_TRIES):
+            self._marker(environment).unlink(missing_ok=True)
+            self.storage.remove(environment)
+            install(environment)
+            fingerprint = self.storage.fingerprint(environment)
+            # Its sources are checked afterwards, since a script may be editing them right now.
+            if altered := self.storage.altered_downloads():
+                self.budget.uv.run("cache", "clean", *sorted(altered))
+            elif copied_from is None or self._is_ready(copied_from):
+                self._marker(environment).write_text(fingerprint)
+                return fingerprint
+        raise Unavailable(
+            SetupFailureKind.SETUP_FAILED,
+            "scripts keep editing installed files: run with --jobs 1 to see which",
+        )
+
+    def _remove_altered_copies(self, name: str) -> None:
+        """Each may hold a whole torch that nothing else links to."""
+        for marker in self.budget.notes_on(name).glob("*.altered"):
+            with self.locks.attempt(name) as is_unused:
+                if is_unused:
+                    self.storage.remove(self.budget.folder_of(name) / marker.stem)
+                    marker.unlink(missing_ok=True)
 
     def trim(self) -> None:
         if self.budget.was_exceeded():
@@ -149,9 +201,6 @@ class Cache:
 
     def _marker(self, environment: Path) -> Path:
         return self.budget.notes_on(environment.parent.name) / f"{environment.name}.ready"
-
-    def _mark_ready(self, environment: Path) -> None:
-        self._marker(environment).write_text(self.storage.fingerprint(environment))
 
     def _is_ready(self, environment: Path) -> bool:
         """Finished, and unaltered since."""

@@ -12,6 +12,11 @@ from repromatrix.model.records import Resolution, SetupFailureKind
 
 # Beside torch in every environment: torch uses both, and its older releases declare neither.
 BASE_PACKAGES = ("numpy", "setuptools")
+# The fault of an attempt after which its environment no longer has its fingerprint.
+ALTERED = (
+    "packages changed while it ran: no script may edit installed files or run pip install, "
+    "so declare packages in the header and patch them in memory"
+)
 
 
 class Unavailable(HostError):
@@ -29,7 +34,7 @@ class Environment:
     # Of the Python installation that it was made from.
     base_prefix: Path
     has_headers: bool
-    # As the storage gave it when this was handed out.
+    # As the storage gave it before any script ran here.
     fingerprint: str
     variables: Mapping[str, str] = field(default_factory=dict)
     # We installed it, so we may keep files in it.

@@ -32,6 +32,8 @@ class ExistingSource:
     backend: Backend
     interpreter: Interpreter
     cell: Cell
+    # As it was opened. We cannot undo a script's edit, so every attempt after one is an error.
+    fingerprint: str
 
     def known(self, requirements: tuple[str, ...]) -> Resolution:
         found = self.interpreter
@@ -63,7 +65,7 @@ class ExistingSource:
             found.prefix,
             found.base_prefix,
             found.has_headers,
-            self.backend.storage.fingerprint(found.prefix),
+            self.fingerprint,
             {name: value for name, value in of_image.items() if not _HIDING.fullmatch(name)}
             # An attempt has its own HOME, which would hide packages installed with --user.
             | {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONUSERBASE": found.user_base},
@@ -105,4 +107,6 @@ def _sources(name: str, backend: Backend, found: Interpreter) -> list[ExistingSo
     is_plain = re.fullmatch(r"cpu|cu\d+", version.local or "cpu")
     torch = version.public if is_plain else str(version)
     variants = dict.fromkeys(["cpu", cuda_variant(found.cuda)])
-    return [ExistingSource(name, backend, found, Cell(torch, found.python, v)) for v in variants]
+    cells = [Cell(torch, found.python, variant) for variant in variants]
+    fingerprint = backend.storage.fingerprint(found.prefix)
+    return [ExistingSource(name, backend, found, cell, fingerprint) for cell in cells]

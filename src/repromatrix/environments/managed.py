@@ -72,11 +72,7 @@ class ManagedSource:
         def install(folder: Path) -> None:
             if not early:
                 self.cache.tell(f"Installing torch {cell.torch} for Python {cell.python}")
-            python = self.interpreter.executable
-            self.interpreters.uv.run("venv", folder, "--python", python, "--relocatable", "--quiet")
-            self._install(folder, resolution.packages)
-            if not self.backend.is_confined:
-                self._python(folder, "-c", _USUAL_IMPORTS)
+            self._install_base(folder)
 
         with self.cache.lease(name, resolution.packages, wheel_size, install, early) as self._base:
             yield
@@ -85,8 +81,24 @@ class ManagedSource:
         assert self._base, "call this under a lease"
         in_base = set(self.resolve(()).packages)
         changes = tuple(pin for pin in resolution.packages if pin not in in_base)
-        copy = self.cache.copy_with(self._base, changes, lambda to: self._install(to, changes))
-        return self._describe(copy)
+        copy, fingerprint = self.cache.copy_with(
+            self._base, self._install_base, changes, lambda folder: self._install(folder, changes)
+        )
+        return Environment(
+            copy / "bin/python",
+            copy,
+            self.interpreter.base_prefix,
+            self.interpreter.has_headers,
+            fingerprint,
+            is_ours=True,
+        )
+
+    def _install_base(self, folder: Path) -> None:
+        python = self.interpreter.executable
+        self.interpreters.uv.run("venv", folder, "--python", python, "--relocatable", "--quiet")
+        self._install(folder, self.resolve(()).packages)
+        if not self.backend.is_confined:
+            self._python(folder, "-c", _USUAL_IMPORTS)
 
     def _install(self, folder: Path, packages: Pins) -> None:
         wheel = wheel_of(self.offer)
@@ -113,13 +125,3 @@ class ManagedSource:
         env = {name: usual[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in usual}
         env |= {"HOME": str(scratch / "home"), "TMPDIR": str(scratch / "tmp"), "USER": "repro"}
         return self.backend.run(Command([folder / "bin/python", *arguments], env, scratch, 600))
-
-    def _describe(self, prefix: Path) -> Environment:
-        return Environment(
-            prefix / "bin/python",
-            prefix,
-            self.interpreter.base_prefix,
-            self.interpreter.has_headers,
-            self.backend.storage.fingerprint(prefix),
-            is_ours=True,
-        )

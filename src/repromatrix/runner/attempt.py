@@ -10,7 +10,7 @@ from pathlib import Path
 from repromatrix.backends.network import with_network
 from repromatrix.backends.protocol import Access, Backend, Command
 from repromatrix.cases.load import script_encoding
-from repromatrix.environments.environment import Environment
+from repromatrix.environments.environment import ALTERED, Environment
 from repromatrix.model.cell import Pins
 from repromatrix.model.gpu import Gpu
 from repromatrix.model.mirrors import Mirrors
@@ -115,7 +115,7 @@ def run_attempt(stage: Stage, source: str, packages: Iterable[str] = ()) -> Scri
         not fault
         and stage.backend.storage.fingerprint(environment.prefix) != environment.fingerprint
     ):
-        fault = "packages changed while it ran: declare them in the header, not by pip install"
+        fault = ALTERED
     scrub = _scrubber(stage, plain.scratch)
     probe = read_probe_report(done.collected.get(_PROBE_FILE, ""), source, scrub)
     return ScriptRun(hash_seed, done.ending, probe, scrub(done.output), scrub(fault))

@@ -90,6 +90,9 @@ class Volume:
     def fingerprint(self, environment: Path) -> str:
         return "read-only"
 
+    def altered_downloads(self) -> set[str]:
+        return set()
+
     def _check(self, *argv: str | Path) -> str:
         done = self.run(*argv)
         if not done.succeeded:

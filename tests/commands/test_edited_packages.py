@@ -1,0 +1,111 @@
+"""A local script that edits an installed file changes no other case's outcome."""
+
+import os
+import shutil
+
+import pytest
+
+from repromatrix.backends.folder import Folder
+from support.workspace import FIXED_IN_2_11, Output, standin_environment
+
+NEEDS_CLEAN_NUMPY = "import numpy\nassert numpy.__version__ != '2.0.0', 'the bug'"
+# The file keeps its size.
+EDITS_NUMPY = "import numpy\nopen(numpy.__file__, 'w').write(\"__version__ = '9.0.0'\\n\")"
+EDITS_TORCH = "import torch\nopen(torch.__file__, 'a').write('release = (2, 11)\\n')"
+
+
+@pytest.fixture
+def project(workspace, index):
+    index.add_torch("2.10.0", "2.11.0")
+    index.add("einx", "1.0")
+    workspace.write("matrix.yaml", "torch: [2.10]")
+    return workspace
+
+
+def test_later_cases_get_a_clean_torch_with_or_without_dependencies(project):
+    project.case("a-edits", EDITS_TORCH)
+    project.case("b-plain", FIXED_IN_2_11)
+    project.case("c-einx", FIXED_IN_2_11, dependencies=["einx"])
+    output = project.run("--jobs", "1")
+    outcomes = [output.outcomes(name) for name in ("a-edits", "b-plain", "c-einx")]
+    assert outcomes == [["error"], ["reproduces"], ["reproduces"]]
+    assert "edit installed files" in output.results("a-edits")[0]["reason"]
+
+    project.run("--case", "b-plain", "--rerun")
+    assert not list(project.cache.glob("builds/*/*.altered"))
+    assert len(list(project.cache.glob("builds/*/*/pyvenv.cfg"))) == 3
+
+
+def test_a_build_installed_later_does_not_get_the_edit_from_the_download_cache(project, index):
+    project.write("edits.py", EDITS_NUMPY)
+    project.cli("try", "edits.py", "--torch", "2.10", status=1)
+    project.case("bug", NEEDS_CLEAN_NUMPY)
+    assert project.run("--torch", "2.11").outcomes("bug") == ["reproduces"]
+    assert project.run("--torch", "2.10").outcomes("bug") == ["reproduces", "reproduces"]
+
+
+def test_a_case_that_runs_at_the_same_time_never_gets_a_wrong_outcome(project, tmp_path):
+    started, edited = str(tmp_path / "started"), str(tmp_path / "edited")
+    wait = "import os, time\nwhile not os.path.exists({!r}): time.sleep(0.02)\n"
+    project.case("edits", f"{wait.format(started)}{EDITS_TORCH}\nopen({edited!r}, 'w')")
+    body = f"open({started!r}, 'w')\n{wait.format(edited)}{FIXED_IN_2_11}"
+    project.case("bug", body, dependencies=["einx"])
+    with project.start("run", "--jobs", "2", "--json") as run:
+        output = Output(*run.communicate(timeout=120))
+    assert output.outcomes("bug") in (["error"], ["reproduces"])
+    assert project.run("--case", "bug").outcomes("bug") == ["reproduces"]
+
+
+def test_after_an_edit_of_the_users_own_environment_nothing_in_it_counts(project, tmp_path):
+    folder = standin_environment(tmp_path / "mine")
+    project.case("a-edits", EDITS_TORCH)
+    project.case("b-bug", FIXED_IN_2_11)
+    output = project.run("--interpreter", folder, "--jobs", "1", status=1)
+    assert output.outcomes("b-bug") == ["error"]
+
+
+def test_an_edit_of_a_lent_header_reaches_no_other_attempt(project, index):
+    builds_a_header = """
+import pathlib, tempfile
+header = pathlib.Path(tempfile.gettempdir(), "torchinductor_repro/precompiled_headers/c.h.gch")
+was_there = header.exists()
+if not was_there:
+    header.parent.mkdir(parents=True)
+    header.write_text("x" * 2_000_000)
+"""
+    index.add_torch("2.10.0", extra={"torch/_dynamo/__init__.py": builds_a_header})
+    body = """
+import torch
+torch.compile(abs)(1)
+header = torch._dynamo.header
+assert torch._dynamo.was_there and header.read_text().startswith("x")
+header.chmod(0o644)
+header.write_text("y" * 2_000_000)
+"""
+    project.case("a", body)
+    project.case("b", body)
+    output = project.run("--jobs", "1")
+    assert output.outcomes("a") + output.outcomes("b") == ["passes", "passes"]
+
+
+def write_bytecode(module):
+    module.with_name("__pycache__").mkdir()
+    (module.parent / "__pycache__/version.pyc").touch()
+
+
+@pytest.mark.parametrize(
+    ("action", "is_edit"),
+    [
+        (lambda module: module.unlink(), True),
+        (lambda module: module.chmod(0), True),
+        (lambda module: module.with_name("new.py").touch(), True),
+        (lambda module: shutil.copy2(os.__file__, module), True),
+        (lambda module: os.link(module, module.parents[5] / "link"), False),
+        (write_bytecode, False),
+    ],
+)
+def test_what_counts_as_an_edit(tmp_path, action, is_edit):
+    folder = standin_environment(tmp_path / "environment")
+    before = Folder(tmp_path).fingerprint(folder)
+    action(next(folder.glob("lib/*/site-packages/torch/version.py")))
+    assert (Folder(tmp_path).fingerprint(folder) != before) == is_edit
