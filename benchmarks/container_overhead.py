@@ -18,25 +18,25 @@ from repromatrix.backends.protocol import Backend
 from repromatrix.backends.settings import BackendSettings
 from repromatrix.environments.environment import Environment
 from repromatrix.environments.interpreters import describe
+from repromatrix.execute.attempt import ScriptSetup, run_script
 from repromatrix.matrix.mirrors import read_mirrors
 from repromatrix.model.records import Limits
-from repromatrix.runner.attempt import Stage, run_attempt
 
 GOAL_SECONDS = 1.5
 ROUNDS = 20
 
 
-def stage_on(backend: Backend, python: str) -> Stage:
+def setup_on(backend: Backend, python: str) -> ScriptSetup:
     found = describe(backend, Path(python))
     assert found
     fingerprint = backend.storage.fingerprint(found.prefix)
     environment = Environment(found.executable, found.prefix, found.base_prefix, True, fingerprint)
-    return Stage(backend, environment, Limits(60, 2 * 10**9, 60))
+    return ScriptSetup(backend, environment, Limits(60, 2 * 10**9, 60))
 
 
-def seconds_for(stage: Stage) -> float:
+def seconds_for(setup: ScriptSetup) -> float:
     started = time.perf_counter()
-    attempt = run_attempt(stage, "pass")
+    attempt = run_script(setup, "pass")
     assert (attempt.ending.exit_code, attempt.probe.end) == (0, "normal"), attempt
     return time.perf_counter() - started
 
@@ -45,11 +45,11 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as cache:
         settings = BackendSettings.from_variables()
         docker = Docker(settings, read_mirrors(), Path(cache), print)
-        stages = (
-            stage_on(LocalBackend(Path(cache)), sys.executable),
-            stage_on(docker.plain, "python3"),
+        setups = (
+            setup_on(LocalBackend(Path(cache)), sys.executable),
+            setup_on(docker.plain, "python3"),
         )
-        rounds = [[seconds_for(stage) for stage in stages] for _ in range(ROUNDS)]
+        rounds = [[seconds_for(setup) for setup in setups] for _ in range(ROUNDS)]
         docker.engine.api.remove_volume(docker.volume.name)
     local, contained = map(statistics.median, zip(*rounds, strict=True))
     added = contained - local

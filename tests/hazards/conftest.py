@@ -3,9 +3,9 @@ from functools import cache
 
 import pytest
 
+from repromatrix.execute.attempt import ScriptSetup, run_script
 from repromatrix.judge.outcome import Criterion, judge
 from repromatrix.model.records import Limits
-from repromatrix.runner.attempt import Stage, run_attempt
 from support.engine import standin_in_storage
 from support.records import make_case, observe
 from support.workspace import SYMPTOM
@@ -21,7 +21,7 @@ def attempt(backend):
     def run(body, settings=SYMPTOM, **limits):
         case = make_case(settings, body)
         limits = replace(Limits(60, 2 * 10**9, case.timeout), **limits)
-        done = run_attempt(Stage(backend, environment, limits), case.source)
+        done = run_script(ScriptSetup(backend, environment, limits), case.source)
         run.observation = observe(
             "2.10.0",
             (done.ending, done.probe),

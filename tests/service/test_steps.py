@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
+from repromatrix.ci.github_jobs import measuring_jobs
 from repromatrix.model.cell import Cell
-from repromatrix.service import fanout
 from support.actions import git
 from support.workspace import FIXED_IN_2_11, PYTHON, SYMPTOM
 
@@ -56,7 +56,7 @@ def test_a_ready_image_gets_a_job_and_a_missing_version_is_told(project):
 
 def test_any_matrix_fits_in_githubs_jobs():
     cells = [Cell(f"2.{n}.0", "3.12", cuda) for n in range(999) for cuda in ("cpu", "cu128")]
-    jobs = fanout._measuring(cells, "gpu", refresh=False)
+    jobs = measuring_jobs(cells, "gpu", refresh=False)
     assert len(jobs) <= 256
     assert sorted(" ".join(job.cells for job in jobs).split()) == sorted(cell.id for cell in cells)
     assert all(("cu128" in job.cells) == (job.runner == "gpu") for job in jobs)

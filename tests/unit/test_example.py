@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from repromatrix.commands.project import Project
 from repromatrix.report.document import status_document
-from repromatrix.runner.project import Project
 from support.workspace import REPOSITORY
 
 EXAMPLE = REPOSITORY / "reports/example"

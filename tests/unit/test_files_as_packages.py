@@ -4,8 +4,8 @@ import pytest
 
 from repromatrix.cases.load import parse_case
 from repromatrix.cases.overrides import Overrides
+from repromatrix.commands.packages import with_packages
 from repromatrix.model.errors import InputError
-from repromatrix.runner.packages import with_packages
 from support.workspace import script
 
 FILES = ["model.py", "TYPO.PY", " typo.py ", "typo.py[a]", "typo.py>=1", "data.json", "near.pt"]

@@ -7,12 +7,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from repromatrix.cases.load import load_corpus, parse_case
+from repromatrix.execute.probe_report import read_probe_report
 from repromatrix.matrix.file import parse_matrix, read_matrix
 from repromatrix.model.errors import InputError
 from repromatrix.model.records import ProbeReport
 from repromatrix.report.document import status_document
 from repromatrix.report.news import read_baseline
-from repromatrix.runner.probe_report import read_probe_report
 from repromatrix.store.files import Store
 from support.records import make_case, observe, raising, series, verdict_of
 from support.workspace import FIXED_IN_2_11, SYMPTOM, script

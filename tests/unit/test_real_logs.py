@@ -4,8 +4,8 @@ from typing import get_args
 
 import pytest
 
+from repromatrix.commands.project import Project
 from repromatrix.model.records import Record
-from repromatrix.runner.project import Project
 from repromatrix.store.files import Store
 from support.real_logs import BUGS, FIXTURE, HAZARDS, RELEASES
 
@@ -28,7 +28,7 @@ def test_results_of_format_1_open_whole(project):
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_outcomes(project, name):
-    results = project.assessor().verdict(project.corpus.cases[name]).results
+    results = project.results.verdict(project.corpus.cases[name]).results
     assert [(r.torch, r.outcome) for r in results] == list(
         zip(RELEASES, EXPECTED[name], strict=True)
     )

@@ -39,7 +39,9 @@ class Folder:
         path.mkdir()
 
     def link_tree(self, source: Path, target: Path) -> None:
-        shutil.copytree(source, target, symlinks=True, copy_function=_link)
+        # A smoke test may be writing bytecode there, under these temporary names.
+        unfinished = shutil.ignore_patterns("*.pyc.*")
+        shutil.copytree(source, target, symlinks=True, ignore=unfinished, copy_function=_link)
 
     def fingerprint(self, environment: Path) -> str:
         folders = [environment / "bin", *environment.glob("lib/python3*/site-packages")]

@@ -28,10 +28,6 @@ class BackendSettings:
         return self.max_processes or max(_MIN_PROCESSES, _PROCESSES_PER_CORE * cores)
 
     @classmethod
-    def from_variables(cls) -> "BackendSettings":
-        return cls.read("docker", config.base_image(), config.install_network())
-
-    @classmethod
     def read(
         cls,
         name: Literal["auto", "local", "docker"],

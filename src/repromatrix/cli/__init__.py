@@ -1,1 +1,1 @@
-"""The command line: one thin file per command."""
+"""The command line. It only parses options and prints."""

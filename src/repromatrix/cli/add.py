@@ -1,13 +1,11 @@
-"""repromatrix add"""
+"""`add`: the command that drafts cases."""
 
 import shlex
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from repromatrix.cases.overrides import Overrides
 from repromatrix.cli import options as o
 from repromatrix.cli.console import say, show
 from repromatrix.cli.exits import ExitStatus
@@ -21,18 +19,21 @@ from repromatrix.model.errors import InputError
 def add(
     sources: Annotated[
         list[str],
-        Argument(metavar="URL_OR_FILE...", help="GitHub issues, gists, files, or - for input."),
+        Argument(
+            metavar="URL_OR_FILE...", help="Read these GitHub issues, gists or files, or - (stdin)."
+        ),
     ],
-    cases: o.Cases = o.CASES,
-    issue: Annotated[str, Option(metavar="URL", help="The report that a file came from.")] = "",
-    exception: o.ExceptionName = None,
-    message: o.Message = None,
-    output: o.Output = None,
-    reported: o.Reported = None,
-    requirements: Annotated[list[str] | None, Option("--with", metavar="REQUIREMENT")] = None,
+    bug: o.SymptomOptions,
+    cases: o.Cases = o.Folders.cases,
+    issue: Annotated[str, Option(metavar="URL", help="Link the case to this bug report.")] = "",
 ) -> None:
-    """Draft cases from bug reports. Runs nothing that it reads, and overwrites nothing."""
-    given = Overrides(exception, message, output, reported, tuple(requirements or ()))
+    """Draft cases from bug reports. It runs nothing that it reads, and overwrites nothing.
+
+    For example:
+      repromatrix add https://github.com/pytorch/pytorch/issues/12345
+      repromatrix add bug.py --exception RuntimeError --reported 2.7.1
+    """
+    given = bug.overrides()
     github, has_failed, written = GitHub(), False, []
     for source in sources:
         try:
@@ -50,9 +51,6 @@ def add(
         for line in [*(f"needs: {n}" for n in draft.needs), *(f"note: {n}" for n in draft.notes)]:
             show(f"  {line}")
     if written:
-        _suggest_next(written[0])
+        command = shlex.join(["repromatrix", "try", str(written[0])])
+        say(f"Read a stranger's code before you run it. Next: {command}")
     raise Exit(ExitStatus.BAD_INPUT if has_failed else ExitStatus.WORKED)
-
-
-def _suggest_next(path: Path) -> None:
-    say(f"Read a stranger's code before you run it. Next: repromatrix try {shlex.quote(str(path))}")

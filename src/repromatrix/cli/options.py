@@ -1,183 +1,263 @@
-"""The options that commands share."""
+"""The options that commands share, each declared once, and most of them in groups."""
 
+import os
+import sys
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
+import psutil
 from typer import Argument, Option
 
-from repromatrix.backends.settings import DEFAULT_BASE_IMAGE
+from repromatrix import config
+from repromatrix.backends.settings import DEFAULT_BASE_IMAGE, BackendSettings
+from repromatrix.cases.overrides import Overrides
+from repromatrix.cli.console import say
+from repromatrix.commands.planning import Selection
+from repromatrix.commands.project import Project
+from repromatrix.environments.budget import DEFAULT_BUDGET
+from repromatrix.matrix.axes import Axes, parse_flags
+from repromatrix.matrix.file import parse_image
+from repromatrix.model.errors import InputError
+from repromatrix.model.text import parse_size
+from repromatrix.schedule.plan import Options
 
-_CELLS, _PROJECT, _RUNNING = "Cells", "Project", "Running"
+_DEFAULT_MEMORY = 8 * 10**9
+_MEMORY_PER_JOB = 2 * 10**9
 
-Cases = Annotated[Path, Option(metavar="DIR", help="The repro scripts.", rich_help_panel=_PROJECT)]
-Reports = Annotated[
-    Path, Option(metavar="DIR", help="The report and stored results.", rich_help_panel=_PROJECT)
-]
-CaseGlobs = Annotated[
-    list[str] | None,
-    Option("--case", metavar="GLOB", help="Only these cases.", rich_help_panel=_PROJECT),
-]
+# An option in each panel of --help.
+bug = partial(Option, rich_help_panel="The bug")
+cells = partial(Option, rich_help_panel="Which versions to run on")
+project = partial(Option, rich_help_panel="The project")
+running = partial(Option, rich_help_panel="How to run")
+
+Words = list[str] | None
 Json = Annotated[bool, Option("--json", help="Print one JSON document on standard output.")]
-
+Cases = Annotated[Path, project(metavar="DIR", help="Read the repro scripts from this folder.")]
+CaseGlobs = Annotated[
+    Words, project("--case", metavar="GLOB", help="Take only the cases whose names match this.")
+]
+OwnReports = Annotated[
+    Path | None, project(metavar="DIR", help="Keep the results and the report in this folder.")
+]
 MatrixFile = Annotated[
-    Path | None, Option(metavar="FILE", show_default="matrix.yaml", rich_help_panel=_CELLS)
+    Path | None,
+    cells(metavar="FILE", help="Read the matrix from this file.", show_default="matrix.yaml"),
 ]
-Profile = Annotated[
-    str | None, Option(metavar="NAME", help="A profile of the matrix.", rich_help_panel=_CELLS)
-]
+Profile = Annotated[str | None, cells(metavar="NAME", help="Use this profile of the matrix file.")]
 Torch = Annotated[
-    list[str] | None,
-    Option(metavar="A,B", help="2.8, 2.8.0, '>=2.7', latest, rc, nightly.", rich_help_panel=_CELLS),
+    Words,
+    cells(metavar="A,B", help="Use these versions: 2.8, 2.8.0, '>=2.7', latest, rc, nightly."),
 ]
-Python = Annotated[
-    list[str] | None, Option(metavar="A,B", help="3.12, auto.", rich_help_panel=_CELLS)
-]
+Python = Annotated[Words, cells(metavar="A,B", help="Use these Pythons, such as 3.12 or auto.")]
 Cuda = Annotated[
-    list[str] | None, Option(metavar="A,B", help="cpu, default, 12.8.", rich_help_panel=_CELLS)
-]
-CellIds = Annotated[
-    list[str] | None,
-    Option("--cell", metavar="ID", help="Only this cell. Repeatable.", rich_help_panel=_CELLS),
-]
-Interpreters = Annotated[
-    list[str] | None,
-    Option(
-        "--interpreter",
-        metavar="PATH",
-        help="An existing environment as a cell, never modified. Repeatable.",
-        rich_help_panel=_CELLS,
-    ),
-]
-Images = Annotated[
-    list[str] | None,
-    Option(
-        "--image",
-        metavar="IMAGE",
-        help="An image with its own torch as a cell. Repeatable.",
-        rich_help_panel=_CELLS,
-    ),
+    Words, cells(metavar="A,B", help="Use these builds of torch: cpu, default or one such as 12.8.")
 ]
 AllPatches = Annotated[
-    bool, Option("--all-patches", help="Ranges take every patch.", rich_help_panel=_CELLS)
-]
-
-BackendName = Annotated[
-    Literal["auto", "local", "docker"],
-    Option(
-        envvar="REPROMATRIX_BACKEND",
-        case_sensitive=False,
-        help="Where attempts run. auto takes Docker if an engine answers.",
-        rich_help_panel=_RUNNING,
-    ),
-]
-BaseImage = Annotated[
-    str,
-    Option(
-        metavar="IMAGE",
-        envvar="REPROMATRIX_BASE_IMAGE",
-        help="What the cell image is built on.",
-        show_default=DEFAULT_BASE_IMAGE,
-        rich_help_panel=_RUNNING,
-    ),
-]
-InstallNetwork = Annotated[
-    str,
-    Option(
-        metavar="NAME",
-        envvar="REPROMATRIX_INSTALL_NETWORK",
-        help="The Docker network for builds and installs, such as host.",
-        rich_help_panel=_RUNNING,
-    ),
-]
-Jobs = Annotated[
-    int | None,
-    Option(min=1, metavar="N", show_default="by cores and memory", rich_help_panel=_RUNNING),
+    bool, cells("--all-patches", help="Take every patch in a range, not only each minor's newest.")
 ]
 Timeout = Annotated[
     float | None,
-    Option(min=0.001, metavar="S", help="In place of each case's own.", rich_help_panel=_RUNNING),
+    running(min=0.001, metavar="SECONDS", help="Use this time limit instead of each case's own."),
 ]
 MaxDisk = Annotated[
     str | None,
-    Option(metavar="SIZE", help="For the cache.", show_default="30GB", rich_help_panel=_RUNNING),
+    running(metavar="SIZE", help="Keep cached environments within this size.", show_default="30GB"),
 ]
 MaxMemory = Annotated[
     str | None,
-    Option(metavar="SIZE", help="For each attempt.", show_default="8GB", rich_help_panel=_RUNNING),
+    running(metavar="SIZE", help="Stop an attempt that uses more memory.", show_default="8GB"),
 ]
-Rerun = Annotated[bool, Option("--rerun", help="Reuse no result.", rich_help_panel=_RUNNING)]
+Rerun = Annotated[bool, running("--rerun", help="Run again even where a result is stored.")]
 Refresh = Annotated[
-    bool, Option("--refresh", help="Resolve dependencies anew.", rich_help_panel=_RUNNING)
-]
-Exact = Annotated[
-    bool, Option("--exact", help="Narrow each change to its version.", rich_help_panel=_RUNNING)
-]
-Stage = Annotated[
-    bool,
-    Option("--stage", help="Find the first backend that shows the bug.", rich_help_panel=_RUNNING),
-]
-Cold = Annotated[
-    bool,
-    Option("--cold", help="Have each attempt build Inductor's headers.", rich_help_panel=_RUNNING),
-]
-RecordOnly = Annotated[
-    bool,
-    Option(
-        "--record-only",
-        help="Neither confirm changes nor write the report.",
-        rich_help_panel=_RUNNING,
-    ),
-]
-ConfirmOnly = Annotated[
-    bool,
-    Option("--confirm-only", help="Only repeat the sides of changes.", rich_help_panel=_RUNNING),
-]
-NoReport = Annotated[
-    bool, Option("--no-report", help="Do not write the report.", rich_help_panel=_RUNNING)
-]
-FailOn = Annotated[
-    str, Option(metavar="A,B", help="Exit 1 on news of these kinds: regression, change, error.")
-]
-BaselineFile = Annotated[
-    Path | None, Option(metavar="STATUS.json", help="What counts as known, for --fail-on.")
+    bool, running("--refresh", help="Choose the dependencies' newest versions, not the last run's.")
 ]
 
-_BUG = "The bug"
-ExceptionName = Annotated[
-    str | None,
-    Option("--exception", metavar="CLASS", help="The symptom's class.", rich_help_panel=_BUG),
-]
-Message = Annotated[
-    str | None,
-    Option(metavar="TEXT", help="Part of that exception's message.", rich_help_panel=_BUG),
-]
-Output = Annotated[
-    str | None, Option(metavar="TEXT", help="What it prints with the bug.", rich_help_panel=_BUG)
-]
-Reported = Annotated[
-    str | None,
-    Option(metavar="VERSION", help="A torch whose failure is the symptom.", rich_help_panel=_BUG),
-]
-With = Annotated[
-    list[str] | None,
-    Option(
-        "--with", metavar="REQUIREMENT", help="Or a folder, or git+URL@REF.", rich_help_panel=_BUG
-    ),
-]
-Vary = Annotated[
-    list[str] | None,
-    Option(metavar="NAME=A,B", help="Versions, folders or git+URL@REF.", rich_help_panel=_BUG),
-]
-Env = Annotated[
-    list[str] | None,
-    Option(metavar="NAME[=VALUE]", help="Pass this variable on.", rich_help_panel=_BUG),
-]
-ScriptArguments = Annotated[
-    list[str] | None, Argument(metavar="[-- ARGUMENTS...]", help="For the script.")
-]
-OwnReports = Annotated[
-    Path | None, Option(metavar="DIR", help="Where to keep the results.", rich_help_panel=_PROJECT)
-]
 
-CASES = Path("cases")
-REPORTS = Path("reports")
+def axes(torch: Words = None, python: Words = None, cuda: Words = None) -> Axes:
+    return parse_flags({"torch": torch or [], "python": python or [], "cuda": cuda or []})
+
+
+@dataclass
+class Folders:
+    cases: Cases = Path("cases")
+    reports: Annotated[
+        Path, project(metavar="DIR", help="Use this folder for the stored results and the report.")
+    ] = Path("reports")
+
+    def open(self, globs: Words = None) -> Project:
+        opened = Project.open(self.cases, self.reports, globs or [])
+        for damage in opened.store.damage:
+            say(f"warning: {damage}", "yellow")
+        return opened
+
+
+@dataclass
+class CellOptions:
+    torch: Torch = None
+    python: Python = None
+    cuda: Cuda = None
+    interpreter: Annotated[
+        Words, cells(metavar="PATH", help="Run in this existing environment, without changing it.")
+    ] = None
+    image: Annotated[
+        Words, cells("--image", metavar="IMAGE", help="Run in this Docker image, on its own torch.")
+    ] = None
+
+    def selection(self) -> Selection:
+        flags = axes(self.torch, self.python, self.cuda)
+        images = tuple(parse_image(name, "--image") for name in self.image or ())
+        return Selection(flags, tuple(self.interpreter or ()), images)
+
+
+@dataclass
+class MatrixOptions(CellOptions):
+    matrix: MatrixFile = None
+    profile: Profile = None
+    cell: Annotated[
+        Words, cells(metavar="ID", help="Use only this cell, such as torch2.8.0-py3.12-cpu.")
+    ] = None
+
+    def selection(self, all_patches: bool = False) -> Selection:
+        return replace(
+            super().selection(),
+            matrix=self.matrix,
+            profile=self.profile,
+            cells=tuple(self.cell or ()),
+            all_patches=all_patches,
+        )
+
+
+@dataclass
+class DockerOptions:
+    base_image: Annotated[
+        str,
+        running(
+            metavar="IMAGE",
+            envvar=config.BASE_IMAGE_VARIABLE,
+            help="Build the Docker image that attempts run in on top of this one.",
+            show_default=DEFAULT_BASE_IMAGE,
+        ),
+    ] = ""
+    install_network: Annotated[
+        str,
+        running(
+            metavar="NAME",
+            envvar=config.INSTALL_NETWORK_VARIABLE,
+            help="Use this Docker network, such as host, to build images and install packages.",
+        ),
+    ] = ""
+
+
+@dataclass
+class BackendOptions(DockerOptions):
+    backend: Annotated[
+        Literal["auto", "local", "docker"],
+        running(
+            envvar=config.BACKEND_VARIABLE,
+            case_sensitive=False,
+            help="Run scripts in Docker or on this machine. auto uses Docker if it is running.",
+        ),
+    ] = "auto"
+
+    def settings(self) -> BackendSettings:
+        return BackendSettings.read(self.backend, self.base_image, self.install_network)
+
+
+@dataclass
+class RunOptions:
+    jobs: Annotated[
+        int | None,
+        running(min=1, metavar="N", help="Run this many at a time.", show_default="one a core"),
+    ] = None
+    timeout: Timeout = None
+    max_disk: MaxDisk = None
+    max_memory: MaxMemory = None
+    rerun: Rerun = False
+    refresh: Refresh = False
+    stage: Annotated[
+        bool, running("--stage", help="Find whether Dynamo, AOTAutograd or Inductor has the bug.")
+    ] = False
+    cold: Annotated[
+        bool,
+        running("--cold", help="Have each attempt compile Inductor's CPU tests and header itself."),
+    ] = False
+
+    def options(self, confirm: bool = True, exact: bool = False) -> Options:
+        machine_memory = psutil.virtual_memory().total
+        # Below the machine's memory, so that our limit is met before the host's OOM killer.
+        memory = min(_DEFAULT_MEMORY, machine_memory * 3 // 4)
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+        return Options(
+            max_memory=parse_size(self.max_memory, "--max-memory") if self.max_memory else memory,
+            max_disk=parse_size(self.max_disk, "--max-disk") if self.max_disk else DEFAULT_BUDGET,
+            jobs=self.jobs or max(1, min(cores, machine_memory // _MEMORY_PER_JOB)),
+            timeout=self.timeout,
+            rerun=self.rerun,
+            refresh=self.refresh,
+            cold=self.cold,
+            stage=self.stage,
+            confirm=confirm,
+            exact=exact,
+        )
+
+
+@dataclass
+class SymptomOptions:
+    exception: Annotated[
+        str | None, bug(metavar="CLASS", help="The bug raises an exception of this class.")
+    ] = None
+    message: Annotated[
+        str | None, bug(metavar="TEXT", help="The message of the bug's exception has this text.")
+    ] = None
+    output: Annotated[
+        str | None, bug(metavar="TEXT", help="With the bug, the script prints this text.")
+    ] = None
+    reported: Annotated[
+        str | None,
+        bug(metavar="VERSION", help="The way that the script fails on this torch is the bug."),
+    ] = None
+    requirements: Annotated[
+        Words, bug("--with", metavar="REQUIREMENT", help="The script also needs this package.")
+    ] = None
+
+    def overrides(self) -> Overrides:
+        requirements = tuple(self.requirements or ())
+        return Overrides(self.exception, self.message, self.output, self.reported, requirements)
+
+
+@dataclass
+class BugOptions(SymptomOptions):
+    requirements: Annotated[
+        Words,
+        bug(
+            "--with",
+            metavar="PACKAGE",
+            help="Also install this package: a requirement, a local folder or git+URL@REF.",
+        ),
+    ] = None
+    vary: Annotated[
+        Words,
+        bug(metavar="NAME=A,B", help="Run with each of a package's versions, folders or git URLs."),
+    ] = None
+    env: Annotated[
+        Words, bug(metavar="NAME[=VALUE]", help="Pass this environment variable to the script.")
+    ] = None
+    arguments: Annotated[
+        Words, Argument(metavar="[-- ARGUMENTS...]", help="These are passed to the script.")
+    ] = None
+
+    def overrides(self) -> Overrides:
+        # A version or a second script must not quietly become the script's argument.
+        if self.arguments and sys.argv[-len(self.arguments) - 1] != "--":
+            raise InputError(
+                f"'{self.arguments[0]}' is one word too many. Name versions with --torch, and put "
+                "the script's own arguments after --."
+            )
+        return replace(
+            super().overrides(),
+            vary=tuple(self.vary or ()),
+            variables=tuple(self.env or ()),
+            arguments=tuple(self.arguments or ()),
+        )

@@ -1,140 +1,221 @@
-"""repromatrix run"""
+"""`run`, `plan` and `shell`: the commands that work on a project's matrix."""
 
 import time
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
 
-from typer import Exit
+from rich.text import Text
+from typer import Argument, Exit, Option
 
-from repromatrix.analysis.results import ruled_out
-from repromatrix.backends.settings import BackendSettings
-from repromatrix.cli import choices, shared
+from repromatrix.analysis.trials import ruled_out
 from repromatrix.cli import options as o
-from repromatrix.cli.console import grouped, live_progress, say, show
+from repromatrix.cli.console import say, show, show_json
+from repromatrix.cli.exits import finish
+from repromatrix.cli.progress import LineProgress, live_progress
+from repromatrix.cli.status import show_verdicts
+from repromatrix.commands.plan import plan_document
+from repromatrix.commands.planning import NO_CELLS, plan_run
+from repromatrix.commands.runner import Runner
+from repromatrix.commands.shell import only_cell, only_combination, prepared_shell
+from repromatrix.execute.attempt import SCRIPT_NAME
 from repromatrix.model.errors import InputError, suggest
-from repromatrix.model.text import count
+from repromatrix.model.text import count, grouped
 from repromatrix.model.verdict import MEASURED, Outcome
-from repromatrix.report.document import as_json, status_document
+from repromatrix.report.document import Document, status_document
 from repromatrix.report.news import CONDITIONS, news_since, read_baseline
+from repromatrix.report.reasons import describe_reason
+from repromatrix.report.terminal import plain_table
 from repromatrix.report.vocabulary import stage_lines
-from repromatrix.runner.execution import Execution, executing
-from repromatrix.runner.run import Options, Run
-from repromatrix.runner.sweep import sweep
+from repromatrix.schedule.sweep import planned_jobs
 
 
 def run(
-    matrix: o.MatrixFile = None,
-    cases: o.Cases = o.CASES,
-    reports: o.Reports = o.REPORTS,
-    profile: o.Profile = None,
-    torch: o.Torch = None,
-    python: o.Python = None,
-    cuda: o.Cuda = None,
-    cell: o.CellIds = None,
+    cells: o.MatrixOptions,
+    folders: o.Folders,
+    where: o.BackendOptions,
+    how: o.RunOptions,
     case: o.CaseGlobs = None,
-    interpreter: o.Interpreters = None,
-    image: o.Images = None,
     all_patches: o.AllPatches = False,
-    backend: o.BackendName = "auto",
-    base_image: o.BaseImage = "",
-    install_network: o.InstallNetwork = "",
-    jobs: o.Jobs = None,
-    timeout: o.Timeout = None,
-    max_disk: o.MaxDisk = None,
-    max_memory: o.MaxMemory = None,
-    rerun: o.Rerun = False,
-    refresh: o.Refresh = False,
-    exact: o.Exact = False,
-    stage: o.Stage = False,
-    cold: o.Cold = False,
-    record_only: o.RecordOnly = False,
-    confirm_only: o.ConfirmOnly = False,
-    no_report: o.NoReport = False,
-    fail_on: o.FailOn = "",
-    baseline: o.BaselineFile = None,
+    exact: Annotated[
+        bool, o.running("--exact", help="Install more versions, to date each change exactly.")
+    ] = False,
+    record_only: Annotated[
+        bool, o.running("--record-only", help="Only measure: confirm nothing and write no report.")
+    ] = False,
+    confirm_only: Annotated[
+        bool, o.running("--confirm-only", help="Only make the attempts that confirm the changes.")
+    ] = False,
+    no_report: Annotated[bool, o.running("--no-report", help="Do not write the report.")] = False,
+    fail_on: Annotated[
+        str,
+        Option(metavar="A,B", help="Exit with 1 on a new regression, change or error."),
+    ] = "",
+    baseline: Annotated[
+        Path | None,
+        Option(metavar="STATUS.json", help="For --fail-on, what this document holds is not new."),
+    ] = None,
     json: o.Json = False,
 ) -> None:
-    """Run every cell, confirm the changes, write the report and print the verdicts."""
-    started = time.monotonic()
-    conditions = _conditions(fail_on)
-    selection = choices.select(
-        matrix, profile, torch, python, cuda, cell, interpreter, image, all_patches
-    )
-    options = Options(
-        BackendSettings.read(backend, base_image, install_network),
-        choices.allowance(max_memory, timeout, cold),
-        choices.budget(max_disk),
-        jobs or choices.default_jobs(),
-        rerun,
-        refresh,
-        measure=not confirm_only,
-        confirm=not record_only,
-        exact=exact,
-        stage=stage,
-    )
-    project = shared.open_project(cases, reports, case)
-    if not (record_only or no_report):
-        shared.check_reports(project)
-    known = read_baseline(baseline) if baseline else project.baseline() if conditions else None
+    """Run every case in every cell, confirm the changes, write the report and print the verdicts.
+
+    A cell is one torch version on one Python and CUDA build. For example:
+      repromatrix run --torch 2.7,2.8,latest --case 'einops-*'
+      repromatrix run --profile full --fail-on regression
+    """
+    started, tell = time.monotonic(), say if json else show
+    conditions = _fail_on_conditions(fail_on)
+    selection, settings = cells.selection(all_patches), where.settings()
+    options = how.options(confirm=not record_only, exact=exact)
+    project, writes_report = folders.open(case), not (record_only or no_report)
+    if writes_report:
+        project.check_reports()
+    known = read_baseline(baseline) if baseline else None
+    if conditions and not known:
+        known = project.baseline()
 
     with live_progress() as progress:
-        this = Run(project, selection, options, progress)
-        plan = this.plan
-        problems = [*project.selected.problems.values(), *plan.problems]
-        for note in [*plan.notes, *(f"Left out {line}" for line in grouped(plan.left_out))]:
+        runner, remarks = plan_run(project, selection, settings, options, progress)
+        problems = [*project.selected.problems.values(), *remarks.problems]
+        for note in remarks.lines():
             progress.note(note)
-        if not plan.sources or not project.selected.cases:
-            problems = problems or [choices.NO_CELLS]
+        if not (runner.state.plan.cells and runner.state.plan.cases):
             if json:
-                print(as_json(status_document(project.verdicts(), problems)), end="")
-            raise Exit(shared.conclude(problems, is_good=False))
+                show_json(status_document(project.verdicts(), problems or [NO_CELLS]))
+            finish(problems or [NO_CELLS])
         for problem in problems:
             progress.note(f"Going on without: {problem}")
-        with executing(this) as execution:
-            sweep(execution)
+        runner.run_plan(confirm_only)
 
-    verdicts = project.verdicts()
     report = None
-    if not (record_only or no_report):
+    if writes_report:
         project.end_run()
-        report = shared.publish(project)
+        report = project.write_report()
+    verdicts = project.verdicts()
     if json or report:
-        shared.show_verdicts(project, verdicts, json)
-    for verdict in verdicts if stage else ():
+        show_verdicts(project, json)
+    for verdict in verdicts if options.stage else ():
         for line in stage_lines(verdict):
-            (say if json else show)(f"{verdict.case.id}: {line}")
-    has_measured = _sum_up(execution, time.monotonic() - started)
+            tell(f"{verdict.case.id}: {line}")
+    has_measured = _sum_up(runner, time.monotonic() - started)
     if report:
-        (say if json else show)(f"Report: {report.resolve()}")
+        tell(f"Report: {report.resolve()}")
     news = [one for one in news_since(known, verdicts) if one.kinds & conditions] if known else []
     for item in news:
         say(f"--fail-on: {item.case}: {item.text}", "red")
-    raise Exit(shared.conclude(problems, is_good=has_measured and not news))
+    finish(problems, is_good=has_measured and not news)
 
 
-def _conditions(text: str) -> set[str]:
+def _fail_on_conditions(text: str) -> set[str]:
     conditions = {word.strip().lower() for word in text.split(",")} - {""}
     for word in sorted(conditions.difference(CONDITIONS)):
         raise InputError(f"--fail-on: unknown condition '{word}'. {suggest(word, CONDITIONS)}")
     return conditions
 
 
-def _sum_up(execution: Execution, seconds: float) -> bool:
+def _sum_up(runner: Runner, seconds: float) -> bool:
     """Says what the run did not measure, and why. Returns whether it has any result."""
-    bench = execution.bench
-    jobs = [job for cell_jobs in execution.run.jobs().values() for job in cell_jobs]
+    jobs = planned_jobs(runner.state)
     has_measured = any(job.result.outcome in MEASURED for job in jobs)
     blocked = {
-        job.trial.cell.id: job.result.reason
+        job.cell.id: describe_reason(job.result.reason)
         for job in jobs
         if job.result.outcome is Outcome.NOT_RUN
         and not (job.result.attempts or ruled_out(job.case, job.trial))
     }
     for line in grouped(blocked):
         say(f"Not run in {line}", "yellow")
-    errors = {f"{trial.label} in {trial.cell.id}": why for trial, why in bench.errors.items()}
+    errors = {f"{trial.label} in {trial.cell.id}": why for trial, why in runner.errors.items()}
     for line in grouped(errors, most=1):
         say(f"error: {line}", "red")
-    attempts, reused = count(bench.attempts, "attempt"), count(execution.reused, "result")
+    attempts, reused = count(runner.attempts, "attempt"), count(runner.reused, "result")
     say(f"{attempts} in {seconds:.0f} s; {reused} reused.")
     if not has_measured:
         say("Nothing was measured. `repromatrix status CASE` gives each cell's reason.", "red")
     return has_measured
+
+
+def plan(
+    cells: o.MatrixOptions,
+    folders: o.Folders,
+    where: o.BackendOptions,
+    case: o.CaseGlobs = None,
+    all_patches: o.AllPatches = False,
+    timeout: o.Timeout = None,
+    max_memory: o.MaxMemory = None,
+    rerun: o.Rerun = False,
+    refresh: o.Refresh = False,
+    json: o.Json = False,
+) -> None:
+    """Show what `run` would do, what it would reuse and what it would leave out.
+
+    It installs nothing. For example:
+      repromatrix plan --torch '>=2.7' --python 3.11,3.12
+    """
+    how = o.RunOptions(timeout=timeout, max_memory=max_memory, rerun=rerun, refresh=refresh)
+    selection, project = cells.selection(all_patches), folders.open(case)
+    runner, remarks = plan_run(
+        project, selection, where.settings(), how.options(), LineProgress(), may_pull=False
+    )
+    problems = [*project.selected.problems.values(), *remarks.problems]
+    document, backends = plan_document(runner.state, remarks, problems), runner.machine.backends
+    for note in [*remarks.notes, backends.caution(backends.main)]:
+        say(note, "dim")
+    if json:
+        show_json(document)
+    else:
+        if document["cells"]:
+            _show_cells(document["cells"])
+        for line in grouped(remarks.left_out, most=12):
+            show(f"Left out {line}")
+    finish(problems if problems or document["cells"] else [NO_CELLS])
+
+
+def _show_cells(cells: list[Document]) -> None:
+    table = plain_table("cell", "to run", "already known", "skipped")
+    for cell in cells:
+        trials = cell["trials"]
+        known = Counter(trial["outcome"] for trial in trials if trial["action"] == "reuse")
+        skipped = Counter(trial["reason"] for trial in trials if trial["action"] == "skip")
+        table.add_row(
+            cell["id"],
+            str(sum(trial["action"] == "run" for trial in trials)),
+            ", ".join(f"{number} {outcome}" for outcome, number in known.items()),
+            Text("; ".join(f"{number}: {reason}" for reason, number in skipped.items())),
+        )
+    show(table)
+
+
+def shell(
+    name: Annotated[str, Argument(metavar="CASE", help="Set the shell up for this case.")],
+    cells: o.MatrixOptions,
+    folders: o.Folders,
+    where: o.BackendOptions,
+    command: Annotated[
+        o.Words, Argument(metavar="[-- COMMAND...]", help="Run this command instead of a shell.")
+    ] = None,
+    vary: Annotated[
+        o.Words, Option(metavar="NAME=VERSION", help="Choose one of the case's `vary` versions.")
+    ] = None,
+    max_disk: o.MaxDisk = None,
+    max_memory: o.MaxMemory = None,
+) -> None:
+    """Open a shell with one torch version and the case's dependencies installed.
+
+    Nothing that you do there is recorded. For example:
+      repromatrix shell my-case --torch 2.7.1
+      repromatrix shell my-case --torch 2.7.1 -- python repro_case.py
+    """
+    options = o.RunOptions(max_disk=max_disk, max_memory=max_memory).options()
+    selection, project = cells.selection(), folders.open([name])
+    case = project.only_case(name)
+    pins = only_combination(case, vary or [])
+    with ExitStack() as stack:
+        with live_progress() as progress:
+            runner, remarks = plan_run(project, selection, where.settings(), options, progress)
+            cell = only_cell(runner.state.plan, remarks, case)
+            enter = stack.enter_context(prepared_shell(runner, cell, case, pins, command or []))
+        if not command:
+            say(f"In {cell.id}. Run {case.id} with `python {SCRIPT_NAME}`; leave with `exit`.")
+        raise Exit(enter())

@@ -1,67 +1,82 @@
-"""repromatrix status"""
+"""`status`, `diff` and `report`: the commands that only read the stored results."""
 
 from dataclasses import asdict
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from rich.text import Text
+from typer import Argument, Option
 
 from repromatrix.analysis.constraint import joint_constraint
+from repromatrix.analysis.moves import Effect
 from repromatrix.analysis.wording import stretches
 from repromatrix.cli import options as o
-from repromatrix.cli import shared
-from repromatrix.cli.console import grouped, say, show
+from repromatrix.cli.console import say, show, show_json
+from repromatrix.cli.exits import finish
+from repromatrix.commands.project import Project
 from repromatrix.model.cell import Channel, channel_of, torch_order
 from repromatrix.model.errors import InputError
-from repromatrix.model.verdict import Verdict
-from repromatrix.report import markdown as as_markdown
-from repromatrix.report.document import FORMAT, as_json
-from repromatrix.report.terminal import result_table
+from repromatrix.model.text import grouped
+from repromatrix.model.verdict import MEASURED, Verdict
+from repromatrix.report.diff import DIFF_GROUPS, diff_document, measured_version
+from repromatrix.report.document import status_document
+from repromatrix.report.markdown import comment, summary
+from repromatrix.report.terminal import result_table, verdict_table
 
 
 def status(
+    folders: o.Folders,
     name: Annotated[
-        str | None, Argument(metavar="[CASE]", help="Also list this case's cells.")
+        str | None, Argument(metavar="[CASE]", help="Also list this case's result in each cell.")
     ] = None,
     case: o.CaseGlobs = None,
-    cases: o.Cases = o.CASES,
-    reports: o.Reports = o.REPORTS,
-    markdown: Annotated[bool, Option("--markdown", help="As a comment for an issue.")] = False,
+    markdown: Annotated[
+        bool, Option("--markdown", help="Print Markdown, to paste into an issue.")
+    ] = False,
     constraint: Annotated[
-        bool, Option("--constraint", help="A torch specifier that avoids these cases' bugs.")
+        bool, Option("--constraint", help="Print a torch specifier that avoids these cases' bugs.")
     ] = False,
     json: o.Json = False,
 ) -> None:
-    """Print the verdicts from the stored results. Runs nothing."""
+    """Print the verdicts from the stored results, without running anything.
+
+    For example:
+      repromatrix status my-case --markdown
+      repromatrix status --constraint --case 'einops-*'
+    """
     if markdown and (json or constraint):
         raise InputError("--markdown is a form of its own. Drop --json and --constraint.")
-    project = shared.open_project(cases, reports, [*(case or []), *([name] if name else [])])
+    project = folders.open([*(case or []), *([name] if name else [])])
     verdicts, problems = project.verdicts(), list(project.selected.problems.values())
-    is_good = shared.has_measurement(verdicts)
+    is_good = any(result.outcome in MEASURED for one in verdicts for result in one.results)
     if not is_good:
         say("Nothing has been measured. Run `nox -s matrix` or `repromatrix run`.", "yellow")
     if constraint:
         is_good = _show_constraint(verdicts, json)
     elif markdown:
-        is_one = len(verdicts) == 1
-        text = (
-            as_markdown.comment(*verdicts)
-            if is_one
-            else as_markdown.summary(verdicts, (), problems)
-        )
+        text = comment(verdicts[0]) if len(verdicts) == 1 else summary(verdicts, (), problems)
         print(text, end="")
     else:
-        shared.show_verdicts(project, verdicts, json)
+        show_verdicts(project, json)
         for verdict in verdicts if name and not json else ():
             show(f"\n{verdict.case.id}: {verdict.case.title}".removesuffix(": "))
             show(result_table(verdict))
-    raise Exit(shared.conclude(problems, is_good))
+    finish(problems, is_good)
 
 
-def _show_constraint(verdicts: list[Verdict], as_document: bool) -> bool:
+def show_verdicts(project: Project, as_json: bool) -> None:
+    verdicts = project.verdicts()
+    if as_json:
+        problems = [*project.selected.problems.values(), *project.store.damage]
+        show_json(status_document(verdicts, problems))
+    elif verdicts:
+        show(verdict_table(verdicts))
+
+
+def _show_constraint(verdicts: list[Verdict], as_json: bool) -> bool:
     """Only the specifier goes to standard output. Returns whether it avoids every bug."""
     found = joint_constraint(verdicts)
-    if as_document:
-        print(as_json({"format": FORMAT, "constraint": asdict(found)}), end="")
+    if as_json:
+        show_json({"constraint": asdict(found)})
     elif found.specifier:
         show(found.specifier)
     if found.specifier:
@@ -75,3 +90,47 @@ def _show_constraint(verdicts: list[Verdict], as_document: bool) -> bool:
     for line in grouped(found.not_avoided, most=50):
         say(f"Not avoided: {line}.", "yellow")
     return bool(found.specifier) and not found.not_avoided
+
+
+def diff(
+    start: Annotated[str, Argument(metavar="TORCH_A", help="You have this torch version.")],
+    end: Annotated[str, Argument(metavar="TORCH_B", help="You would move to this one.")],
+    folders: o.Folders,
+    case: o.CaseGlobs = None,
+    json: o.Json = False,
+) -> None:
+    """List what moving between two torch versions breaks, fixes and leaves unmeasured.
+
+    For example:
+      repromatrix diff 2.7 latest
+    """
+    project = folders.open(case)
+    verdicts = project.verdicts()
+    start = measured_version(verdicts, start, "TORCH_A")
+    end = measured_version(verdicts, end, "TORCH_B")
+    if start == end:
+        raise InputError(f"Both versions are {start}. Name two.")
+    document = diff_document(verdicts, start, end)
+    if json:
+        show_json(document)
+    else:
+        show(f"From torch {start} to {end}")
+        for effect, key in DIFF_GROUPS.items():
+            show(Text(f"\n{key.replace('_', ' ').capitalize()}: {len(document[key])}", "bold"))
+            for one in document[key] if effect is not Effect.UNAFFECTED else ():
+                show(f"  {one['id']}  ({one['note']})" if one["note"] else f"  {one['id']}")
+    finish(project.selected.problems.values())
+
+
+def report(folders: o.Folders, json: o.Json = False) -> None:
+    """Write the HTML report from the stored results. It needs no torch and no network.
+
+    For example:
+      repromatrix report --reports reports/example
+    """
+    project, tell = folders.open(), say if json else show
+    path = project.write_report()
+    if json:
+        show_verdicts(project, as_json=True)
+    tell(f"Report: {path.resolve()}")
+    finish(project.selected.problems.values())

@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from repromatrix.environments.budget import Budget
-from repromatrix.environments.environment import Unavailable
+from repromatrix.environments.environment import NoRoomYet, Unavailable
 from repromatrix.model.cell import Pins
 from repromatrix.model.records import SetupFailureKind
 from repromatrix.model.text import digest, format_size
@@ -44,17 +44,17 @@ class Cache:
         packages: Pins,
         wheel_size: Callable[[], int | None],
         install: Callable[[Path], None],
-        early: bool,
+        spare: int,
     ) -> Iterator[Path]:
         """The build's base environment, installed first if need be."""
         base = self.budget.folder_of(name) / "base"
         self._remove_altered_copies(name)
         with self.locks.hold(name, shared=True):
             if not self._is_ready(base):
-                self._install_when_it_fits(base, packages, wheel_size(), install, early)
+                self._install_when_it_fits(base, packages, wheel_size(), install, spare)
             # Once a run, so that going back to confirm a change does not make the older
             # side outlive the newer, which the next change will need.
-            if name not in self._leased and not early:
+            if name not in self._leased:
                 self._leased.append(name)
                 self.renew(name)
             yield base
@@ -73,7 +73,7 @@ class Cache:
         packages: Pins,
         wheel_size: int | None,
         install: Callable[[Path], None],
-        early: bool,
+        spare: int,
     ) -> None:
         if wheel_size and wheel_size > self.budget.limit:
             raise self._too_large(wheel_size)
@@ -83,11 +83,10 @@ class Cache:
             with self.locks.hold("install"):
                 if self._is_ready(base):
                     return
-                # A change between the last two builds is still to be confirmed.
-                spared = [base.parent.name, *self._leased[-2:]] if early else []
+                spared = [base.parent.name, *self._leased[-spare:]] if spare else []
                 fits = self.budget.make_room(max(expected, self._largest), packages, spared)
-                if early and not fits:
-                    raise Unavailable(SetupFailureKind.SETUP_FAILED, "there is no room for it yet")
+                if spare and not fits:
+                    raise NoRoomYet
                 # With nothing else left, only installing can tell whether the estimate was high.
                 others = (self.budget.folder_of(build) / "base" for build in self.budget.builds())
                 if fits or not any(map(self._is_ready, others)):
@@ -132,6 +131,8 @@ class Cache:
         stem = digest(changes)
         if found := self._find_copy(base, stem):
             return found
+        if not changes and (found := self._link_copy(base, stem)):
+            return found
 
         def install(copy: Path) -> None:
             if not self._is_ready(base):
@@ -153,6 +154,22 @@ class Cache:
                 raise
             self.budget.make_room(0)
             return copy, fingerprint
+
+    def _link_copy(self, base: Path, stem: str) -> tuple[Path, str] | None:
+        """Links need no install lock, which another build may hold for minutes as it downloads."""
+        with self.locks.hold(f"{base.parent.name}-linking"):
+            if found := self._find_copy(base, stem):
+                return found
+            copy = base.with_name(f"{stem}-{secrets.token_hex(4)}")
+            expected = self.marked_fingerprint(base)
+            # A base that a script has edited may be being installed again.
+            with suppress(OSError):
+                self.storage.link_tree(base, copy)
+            if self.storage.fingerprint(copy) != expected:
+                self.storage.remove(copy)
+                return None
+            self._marker(copy).write_text(expected)
+            return copy, expected
 
     def _find_copy(self, base: Path, stem: str) -> tuple[Path, str] | None:
         for marker in self.budget.notes_on(base.parent.name).glob(f"{stem}-*.ready"):
@@ -202,9 +219,14 @@ class Cache:
     def _marker(self, environment: Path) -> Path:
         return self.budget.notes_on(environment.parent.name) / f"{environment.name}.ready"
 
+    def marked_fingerprint(self, environment: Path) -> str:
+        """The one that it had when it was finished. Empty if it is not finished."""
+        try:
+            return self._marker(environment).read_text()
+        except OSError:
+            return ""
+
     def _is_ready(self, environment: Path) -> bool:
         """Finished, and unaltered since."""
-        try:
-            return self._marker(environment).read_text() == self.storage.fingerprint(environment)
-        except OSError:
-            return False
+        expected = self.marked_fingerprint(environment)
+        return bool(expected) and expected == self.storage.fingerprint(environment)

@@ -27,6 +27,10 @@ class Unavailable(HostError):
         self.kind = kind
 
 
+class NoRoomYet(Exception):
+    """A build would fit the disk budget only by evicting one that was to be spared."""
+
+
 @dataclass(frozen=True)
 class Environment:
     python: Path
@@ -39,6 +43,8 @@ class Environment:
     variables: Mapping[str, str] = field(default_factory=dict)
     # We installed it, so we may keep files in it.
     is_ours: bool = False
+    # A folder of this machine, for what its smoke tests showed.
+    notes: Path = Path()
 
 
 class Source(Protocol):
@@ -53,17 +59,20 @@ class Source(Protocol):
 
     def resolve(self, requirements: tuple[str, ...]) -> Resolution: ...
 
-    def is_at_hand(self) -> bool:
+    def is_installed(self) -> bool:
         """Whether its torch is installed already."""
 
     def renew(self) -> None:
         """Puts its torch last in line for eviction."""
 
-    def lease(self, early: bool = False) -> AbstractContextManager[None]:
+    def lease(self, spare: int = 0) -> AbstractContextManager[None]:
         """Has the cell's torch ready, and safe from eviction while the block lasts.
 
-        An `early` one is for later, and raises Unavailable rather than evict a recent build.
+        It raises NoRoomYet rather than evict one of the last `spare` builds that this run used.
         """
+
+    def base_environment(self) -> Environment:
+        """The one that the others are copies of. Call it under a lease, and run no case in it."""
 
     def environment(self, resolution: Resolution) -> Environment:
         """The environment with these packages. Call it under a lease."""

@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from repromatrix.backends.protocol import Backend
+from repromatrix.config import cache_root
 from repromatrix.environments.environment import Environment
 from repromatrix.environments.interpreters import Interpreter, describe
 from repromatrix.model.case import unsatisfied
@@ -26,7 +27,7 @@ _HIDING = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ExistingSource:
     name: str
     backend: Backend
@@ -48,16 +49,19 @@ class ExistingSource:
     def resolve(self, requirements: tuple[str, ...]) -> Resolution:
         return self.known(requirements)
 
-    def is_at_hand(self) -> bool:
+    def is_installed(self) -> bool:
         return True
 
     def renew(self) -> None:
         pass
 
-    def lease(self, early: bool = False) -> AbstractContextManager[None]:
+    def lease(self, spare: int = 0) -> AbstractContextManager[None]:
         return nullcontext()
 
     def environment(self, resolution: Resolution) -> Environment:
+        return self.base_environment()
+
+    def base_environment(self) -> Environment:
         found = self.interpreter
         of_image = self.backend.variables() if self.backend.is_confined else {}
         return Environment(
@@ -69,6 +73,7 @@ class ExistingSource:
             {name: value for name, value in of_image.items() if not _HIDING.fullmatch(name)}
             # An attempt has its own HOME, which would hide packages installed with --user.
             | {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONUSERBASE": found.user_base},
+            notes=cache_root() / "smoke-tests",
         )
 
 

@@ -17,11 +17,8 @@ from repromatrix.model.records import Resolution, SetupFailureKind
 from repromatrix.model.text import digest, first_line
 from repromatrix.probe import INTACT_SCRIPT
 
-# Writes the bytecode that every copy of an environment needs: a fraction of all that there is.
-_USUAL_IMPORTS = "import numpy, torch, torch._dynamo"
 
-
-@dataclass
+@dataclass(eq=False)
 class ManagedSource:
     offer: Offer
     resolver: Resolver
@@ -53,7 +50,7 @@ class ManagedSource:
         has_storage = self.backend.host().image or not self.backend.is_confined
         return self.cache.ready_builds(self._prefix) if has_storage else []
 
-    def is_at_hand(self) -> bool:
+    def is_installed(self) -> bool:
         return bool(self._ready_builds())
 
     def renew(self) -> None:
@@ -61,7 +58,7 @@ class ManagedSource:
             self.cache.renew(name)
 
     @contextmanager
-    def lease(self, early: bool = False) -> Iterator[None]:
+    def lease(self, spare: int = 0) -> Iterator[None]:
         cell, resolution = self.offer.cell, self.resolve(())
         python = str(self.interpreter.base_prefix), self.backend.host().image
         name = self._prefix + digest(resolution.build, resolution.packages, python)
@@ -70,12 +67,15 @@ class ManagedSource:
             return self.resolver.indexes.size_of(wheel_of(self.offer))
 
         def install(folder: Path) -> None:
-            if not early:
-                self.cache.tell(f"Installing torch {cell.torch} for Python {cell.python}")
+            self.cache.tell(f"Installing torch {cell.torch} for Python {cell.python}")
             self._install_base(folder)
 
-        with self.cache.lease(name, resolution.packages, wheel_size, install, early) as self._base:
+        with self.cache.lease(name, resolution.packages, wheel_size, install, spare) as self._base:
             yield
+
+    def base_environment(self) -> Environment:
+        assert self._base, "call this under a lease"
+        return self._describe(self._base, self.cache.marked_fingerprint(self._base))
 
     def environment(self, resolution: Resolution) -> Environment:
         assert self._base, "call this under a lease"
@@ -84,21 +84,23 @@ class ManagedSource:
         copy, fingerprint = self.cache.copy_with(
             self._base, self._install_base, changes, lambda folder: self._install(folder, changes)
         )
+        return self._describe(copy, fingerprint)
+
+    def _describe(self, prefix: Path, fingerprint: str) -> Environment:
         return Environment(
-            copy / "bin/python",
-            copy,
+            prefix / "bin/python",
+            prefix,
             self.interpreter.base_prefix,
             self.interpreter.has_headers,
             fingerprint,
             is_ours=True,
+            notes=self.cache.budget.notes_on(prefix.parent.name),
         )
 
     def _install_base(self, folder: Path) -> None:
         python = self.interpreter.executable
         self.interpreters.uv.run("venv", folder, "--python", python, "--relocatable", "--quiet")
         self._install(folder, self.resolve(()).packages)
-        if not self.backend.is_confined:
-            self._python(folder, "-c", _USUAL_IMPORTS)
 
     def _install(self, folder: Path, packages: Pins) -> None:
         wheel = wheel_of(self.offer)

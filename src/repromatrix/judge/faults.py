@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from packaging.version import InvalidVersion
 
-from repromatrix.judge.evidence import Evidence
+from repromatrix.judge.evidence import Evidence, gather
 from repromatrix.model.case import Symptom
 from repromatrix.model.cell import cuda_variant, wheel_version
 from repromatrix.model.records import ENVIRONMENT_MARK, Attempt
@@ -52,14 +52,7 @@ def host_fault(evidence: Evidence, symptoms: tuple[Symptom, ...]) -> str | None:
     if attempt.ending.signal in _OUTSIDE_SIGNALS:
         return f"killed from outside ({attempt.ending.signal}), perhaps for memory"
 
-    swallowed = attempt.probe.compile_failures
-    text = "\n".join(
-        [
-            *(f"{link.classes[0]}: {link.message}" for link in evidence.links),
-            *(f"{one.exception}: {one.message}" for one in swallowed if not one.graph_break),
-            evidence.output,
-        ]
-    )
+    text = _errors_and_output(evidence)
     if reason := _fault_in(text):
         return reason
     is_the_bug = any(
@@ -107,3 +100,19 @@ def _is_same_torch(seen: str, expected: str) -> bool:
         return wheel_version(seen) == wheel_version(expected)
     except InvalidVersion:
         return False
+
+
+def involves_toolchain(attempt: Attempt) -> bool:
+    """Whether a broken compiler could be why it ended as it did."""
+    return bool(_NEEDS_TOOLCHAIN.search(_errors_and_output(gather(attempt))))
+
+
+def _errors_and_output(evidence: Evidence) -> str:
+    swallowed = evidence.attempt.probe.compile_failures
+    return "\n".join(
+        [
+            *(f"{link.classes[0]}: {link.message}" for link in evidence.links),
+            *(f"{one.exception}: {one.message}" for one in swallowed if not one.graph_break),
+            evidence.output,
+        ]
+    )

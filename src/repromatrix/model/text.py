@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import re
+from collections.abc import Mapping
 
 from repromatrix.model.errors import InputError
 
@@ -68,3 +69,15 @@ def format_size(size: int) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def grouped(reasons: Mapping[str, str], most: int = 3) -> list[str]:
+    """One line for each distinct reason, naming the first few things that it applies to."""
+    names: dict[str, list[str]] = {}
+    for name, reason in reasons.items():
+        names.setdefault(reason, []).append(name)
+    lines = []
+    for reason, group in names.items():
+        rest = f" and {len(group) - most} more" if len(group) > most else ""
+        lines.append(f"{', '.join(group[:most])}{rest}: {reason}")
+    return lines

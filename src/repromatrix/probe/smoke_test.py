@@ -1,40 +1,33 @@
-"""A trivial compile, which tells a broken environment or toolchain from a bug.
+"""Imports torch and traces a function, which tells a broken environment from a bug."""
 
-Each stage is announced once it has worked. Given a folder, it keeps there what Inductor built that
-depends on no graph.
-"""
+from __future__ import annotations
 
 import os
-import shutil
-import sys
-import tempfile
-from pathlib import Path
+import re
+from importlib import metadata
 
 import torch
 
-
-def keep_toolchain_files(folder: Path) -> None:
-    """Named by an allow-list, so that no kernel or graph of a future release can slip in."""
-    root = Path(tempfile.gettempdir())
-    kept = [*root.glob("torchinductor_*/precompiled_headers/*.h*")]
-    for source in root.glob("torchinductor_*/??/*.cpp"):
-        if "_chk_kernel()" in source.read_text(errors="replace"):
-            kept += source.parent.glob(f"{source.stem}.*")
-    for path in kept:
-        copy = folder / path.relative_to(root)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(str(path), copy)
-        copy.chmod(0o444)
-        print("checkup: kept", path.relative_to(root))
+_REQUIREMENT = re.compile(r"([\w.-]+)\s*(?:\[(.*?)\])?\s*\(?([^;@)]*)")
 
 
-def every_instruction_set_works() -> bool:
-    """Inductor drops one that the CPU has if its test does not build and load."""
-    from torch._inductor import cpu_vec_isa as isa
-
-    flags = set(isa.x86_isa_checker())
-    present = {str(one) for one in isa.supported_vec_isa_list if set(str(one).split()) <= flags}
-    return bool(present) and present == set(map(str, isa.valid_vec_isa_list()))
+def requirements_of(package: str, extras: str, found: set[str], seen: set[str]) -> None:
+    """Adds to `found` what a package requires, directly or not, and is installed."""
+    asked = [extra.strip() for extra in extras.split(",")]
+    for text in metadata.requires(package) or ():
+        match = _REQUIREMENT.match(text)
+        only_for = re.findall(r"extra\s*==\s*['\"](.*?)['\"]", text)
+        if not match or (only_for and not set(only_for).intersection(asked)):
+            continue
+        name, its_extras = re.sub(r"[-_.]+", "-", match[1]).lower(), match[2] or ""
+        try:
+            metadata.version(match[1])
+        except metadata.PackageNotFoundError:
+            continue
+        found.add(name + "".join(match[3].split()))
+        if f"{name}[{its_extras}]" not in seen:
+            seen.add(f"{name}[{its_extras}]")
+            requirements_of(match[1], its_extras, found, seen)
 
 
 if os.environ.get("CUDA_VISIBLE_DEVICES") == "":
@@ -43,17 +36,18 @@ elif torch.cuda.is_available():
     device = "cuda"
 else:
     raise RuntimeError("this torch build sees no GPU; check the NVIDIA driver's version")
-print("checkup: torch works")
+print("smoke test: torch works")
 
-# Long enough to be vectorised, as most kernels are.
-torch.compile(lambda values: values + 1)(torch.ones(64, device=device))
-print("checkup: compiling works")
+try:
+    requirements: set[str] = set()
+    requirements_of("torch", "", requirements, set())
+    for requirement in sorted(requirements):
+        print("smoke test: requires", requirement)
+    # Most cases import it, so its bytecode is worth having.
+    __import__("numpy")
+except ImportError:
+    # An existing environment may lack NumPy, or have a torch with no metadata.
+    pass
 
-if sys.argv[1:]:
-    # These names are private to torch. Without them, each attempt tests the instructions itself.
-    try:
-        if every_instruction_set_works():
-            print("checkup: instructions work")
-    except (ImportError, AttributeError, TypeError):
-        pass
-    keep_toolchain_files(Path(sys.argv[1]))
+# This backend needs no compiler.
+torch.compile(lambda values: values + 1, backend="aot_eager")(torch.ones(64, device=device))

@@ -1,1 +1,1 @@
-"""Decides which attempts to make next. No I/O."""
+"""Decides which attempts to make next. Each strategy turns a `RunState` into jobs, with no I/O."""

@@ -1,0 +1,58 @@
+"""The first step of a night: which cells to measure."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from repromatrix.analysis.trials import ruled_out
+from repromatrix.ci.github_jobs import GitHubJob, image_job, measuring_jobs
+from repromatrix.commands.runner import Runner
+from repromatrix.matrix.file import ReadyImage
+from repromatrix.model.reason import Code
+from repromatrix.model.records import Conditions, Resolution, SetupFailureKind
+from repromatrix.model.verdict import Outcome
+from repromatrix.schedule.job import Job
+from repromatrix.schedule.sweep import planned_jobs
+
+NO_GPU_RUNNER = "no GPU runner is set (the repository variable GPU_RUNNER)"
+# A little under a week, so that a run that starts early still refreshes.
+_REFRESH_AFTER = timedelta(days=6, hours=12)
+
+
+def plan_night(runner: Runner, images: Sequence[ReadyImage], gpu_runner: str) -> list[GitHubJob]:
+    """Also stores the plan, and why CUDA cells are not run if they cannot be."""
+    runner.store_plan(runner.state.plan.cells)
+    resolutions: dict[Job, Resolution | None] = {}
+    for job in planned_jobs(runner.state):
+        if ruled_out(job.case, job.trial):
+            continue
+        if job.cell.device == "cpu" or gpu_runner:
+            resolutions[job] = runner.machine.known_resolution(job)
+        elif job.adds_to_result(failure := job.failure(SetupFailureKind.NO_GPU, NO_GPU_RUNNER)):
+            runner.project.store.add(failure)
+
+    # All at once, so that one library version meets every torch. What fails is not counted,
+    # or it would refresh the rest each night.
+    threshold = (datetime.now(UTC) - _REFRESH_AFTER).isoformat()
+    refresh = any(
+        resolution and resolution.time < threshold and not _has_failed(job)
+        for job, resolution in resolutions.items()
+    )
+    due = [job.cell for job, one in resolutions.items() if refresh or not _is_known(job, one)]
+    jobs = measuring_jobs(list(dict.fromkeys(due)), gpu_runner, refresh)
+    jobs += [image_job(image, gpu_runner) for image in images]
+    return [replace(job, id=f"measure-{number}") for number, job in enumerate(jobs)]
+
+
+def _has_failed(job: Job) -> bool:
+    return job.result.outcome is Outcome.ERROR or bool(job.result.later_error)
+
+
+def _is_known(job: Job, resolution: Resolution | None) -> bool:
+    """From any machine and image: hosted runners differ from one night to the next."""
+    if resolution is None:
+        return False
+    if resolution.conflict:
+        return job.result.reason.code is not Code.NOT_YET_RUN and not job.result.stale
+    hosts = {measurement.conditions.host for measurement in job.result.measurements}
+    return any(job.can_reuse(Conditions(h, resolution.build, resolution.packages)) for h in hosts)

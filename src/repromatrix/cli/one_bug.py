@@ -1,0 +1,135 @@
+"""`try` and `bisect`: the commands that date one bug."""
+
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+from typer import Argument
+
+from repromatrix.analysis.summary import SYMPTOM_ADVICE
+from repromatrix.analysis.wording import stretches
+from repromatrix.cases.overrides import Overrides
+from repromatrix.cli import options as o
+from repromatrix.cli.console import say, show, show_json
+from repromatrix.cli.exits import finish
+from repromatrix.cli.next_command import command_after_try, command_for_symptom
+from repromatrix.cli.progress import live_progress
+from repromatrix.commands.bisect import bisect_case, open_case_or_script
+from repromatrix.commands.runner import Runner
+from repromatrix.commands.script import open_script
+from repromatrix.commands.try_ import try_script
+from repromatrix.model.verdict import MEASURED, Result, Status
+from repromatrix.report import answer
+from repromatrix.report.document import Document, status_document
+from repromatrix.report.vocabulary import file_stem, stage_lines
+
+
+def try_(
+    script: Annotated[Path, Argument(metavar="SCRIPT", help="Run this script, or file of tests.")],
+    bug: o.BugOptions,
+    cells: o.CellOptions,
+    where: o.BackendOptions,
+    how: o.RunOptions,
+    reports: o.OwnReports = None,
+    json: o.Json = False,
+) -> None:
+    """Run one script on a few torch releases, and say which of them have its bug.
+
+    It works in any folder, and needs no project. For example:
+      repromatrix try bug.py --exception RuntimeError --message 'shape mismatch'
+      repromatrix try bug.py --reported 2.7.1 --torch 2.7.1,latest --with einops
+    """
+    overrides, settings, options = bug.overrides(), where.settings(), how.options()
+    selection, project = cells.selection(), open_script(script, overrides, reports)
+    project.check_reports()
+    with live_progress(lists_attempts=False) as progress:
+        runner = try_script(project, selection, settings, options, progress)
+
+    (verdict,) = project.verdicts()
+    results = [r for r in verdict.results if r.attempts or r.trial.cell in runner.state.plan.cells]
+    lines = command_after_try(script, overrides, verdict, results)
+    _print_answer(runner, results, overrides, project.write_report(), lines, {} if json else None)
+
+
+def bisect(
+    name: Annotated[
+        str, Argument(metavar="CASE_OR_SCRIPT", help="Date the bug of this case, or this script.")
+    ],
+    bug: o.BugOptions,
+    where: o.BackendOptions,
+    how: o.RunOptions,
+    torch: Annotated[
+        o.Words,
+        o.cells(metavar="OLD,NEW", help="Search between these two.", show_default="2.3,latest"),
+    ] = None,
+    python: o.Python = None,
+    cuda: o.Cuda = None,
+    cases: o.Cases = o.Folders.cases,
+    reports: o.OwnReports = None,
+    json: o.Json = False,
+) -> None:
+    """Find the exact release or nightly that fixed or broke something, with few installs.
+
+    For example:
+      repromatrix bisect bug.py --reported 2.7.1 --torch 2.7.1,latest
+      repromatrix bisect my-case --torch latest,nightly
+    """
+    overrides, settings, options = bug.overrides(), where.settings(), how.options(exact=True)
+    flags = o.axes([text.replace("..", ",") for text in torch or ()], python, cuda)
+    project, published = open_case_or_script(name, cases, reports, overrides)
+    published.check_reports()
+    with live_progress(lists_attempts=False) as progress:
+        runner = Runner(project, settings, options, progress)
+        searches = bisect_case(runner, flags)
+
+    (verdict,) = project.verdicts()
+    results = [r for r in verdict.results if r.attempts or r.trial in runner.state.visited]
+    lines = [line for one in searches for line in _search_lines(one, len(searches) == 1)]
+    lines += command_for_symptom("bisect", verdict, results)
+    published.end_run()
+    document = {"searches": searches} if json else None
+    _print_answer(runner, results, overrides, published.write_report(), lines, document)
+
+
+def _search_lines(found: Document, is_alone: bool) -> list[str]:
+    versions, untested = found["versions"], found["untested"]
+    conditions = [f"py{found['python']}", found["device"], *map(" ".join, found["with"].items())]
+    where = "" if is_alone else f" ({', '.join(conditions)})"
+    inside = f"{stretches(untested, versions)}, and " if untested else ""
+    return [
+        *(f"Commits{where}: {link}" for link in found["commits"]),
+        f"Untested{where}: {inside}all before {versions[0]} or after {versions[-1]}",
+    ]
+
+
+def _print_answer(
+    runner: Runner,
+    results: list[Result],
+    overrides: Overrides,
+    report: Path,
+    last_lines: list[str],
+    document: Document | None,
+) -> NoReturn:
+    """With a `document`, that and the verdict are printed as JSON."""
+    project, tell = runner.project, show if document is None else say
+    (verdict,) = project.verdicts()
+    if document is None:
+        for line in answer.result_lines(results):
+            show(line)
+        # The next command says the same more briefly.
+        story, advice, _ = verdict.summary.partition(f"; {SYMPTOM_ADVICE}")
+        show(f"\n{story}." if advice else f"\n{story}")
+    else:
+        show_json(status_document([verdict], project.store.damage) | document)
+    flags = " and ".join(f"--{key}" for key in overrides.symptom) or "its header"
+    is_silent = verdict.status in (Status.INCONCLUSIVE, Status.NOT_REPRODUCED)
+    for text in [
+        answer.symptom_line(verdict, project.results.criterion(verdict.case), flags),
+        *stage_lines(verdict),
+        *answer.output_lines(verdict, results if is_silent else ()),
+        f"Logs: {report.resolve().with_name('pages') / file_stem(verdict.case.id)}.html",
+        *last_lines,
+    ]:
+        tell(text)
+    for trial, reason in runner.errors.items():
+        say(f"error: {trial.cell.id}: {reason}", "red")
+    finish(is_good=any(result.outcome in MEASURED for result in results))

@@ -1,0 +1,147 @@
+"""`bisect`: works out the range to search, searches it, and says what is left untested."""
+
+import itertools
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from repromatrix.cases.overrides import Overrides, overridden
+from repromatrix.commands.default_versions import builds_for, expand_one, pythons_for, usual_minors
+from repromatrix.commands.project import Project
+from repromatrix.commands.runner import Runner
+from repromatrix.commands.script import open_script
+from repromatrix.intake.commits import compare_nightlies
+from repromatrix.matrix.axes import Axes, TorchSelector
+from repromatrix.model.case import Case
+from repromatrix.model.cell import Channel, channel_of, torch_order
+from repromatrix.model.errors import HostError, InputError
+from repromatrix.model.verdict import MEASURED, Change, History
+from repromatrix.report.details import compare_link
+from repromatrix.report.document import Document
+from repromatrix.schedule.axis import TorchAxis
+from repromatrix.schedule.bisect import Bisection
+from repromatrix.schedule.strategies import bisect_each
+
+
+def open_case_or_script(
+    name: str, cases: Path, reports: Path | None, overrides: Overrides
+) -> tuple[Project, Project]:
+    """The project as the options have it, and as its report shows it."""
+    path = Path(name)
+    is_outside = path.is_file() and not path.resolve().is_relative_to(cases.resolve())
+    if cases.is_dir() and not is_outside:
+        whole = Project.open(cases, reports or Path("reports"), [name])
+        case = whole.only_case(name)
+        if not overrides.change_the_run:
+            chosen = {case.id: overridden(case, overrides)}
+            corpus = replace(whole.corpus, cases=whole.corpus.cases | chosen)
+            selected = replace(whole.selected, cases=chosen)
+            return Project(corpus, selected, whole.store, whole.reports), whole
+        if reports:
+            raise InputError("These options would replace the case's own results. Drop --reports.")
+        path = next(one for one in cases.rglob("*.[pP][yY]") if one.stem == case.id)
+    project = open_script(path, overrides, reports)
+    return project, project
+
+
+def bisect_case(runner: Runner, flags: Axes) -> list[Document]:
+    """Returns what each search found. Bad input raises InputError before anything is installed."""
+    (case,) = runner.state.plan.cases
+    bisections = _plan_bisections(runner, case, flags)
+    runner.plan(
+        cell for one in bisections for cell in one.axis.cells(runner.state, one.versions).values()
+    )
+    for note in [*runner.machine.catalog.notes, *runner.project.store.damage]:
+        runner.progress.note(note)
+    runner.store_plan()
+    runner.measure(partial(bisect_each, bisections=bisections))
+    return [_findings(one, one.axis.timeline(runner.state)) for one in bisections]
+
+
+def _plan_bisections(runner: Runner, case: Case, flags: Axes) -> list[Bisection]:
+    catalog = runner.machine.catalog
+    if len(set(flags.cuda) - {"cpu"}) > 1:
+        raise InputError("--cuda: a bisection follows one CUDA build. Name one.")
+    minors = usual_minors(catalog, case)
+    selectors = flags.torch or (TorchSelector("range", f">={minors[0]},<={minors[-1]}"),)
+    stored = _stored_timeline(runner, case)
+    if stored and stored.device == "cuda" and not flags.cuda:
+        flags = replace(flags, cuda=("default",))
+    stable = [one for one in selectors if one.kind in ("minor", "range", "latest")]
+    votes = [version for one in stable for version in catalog.select(one)]
+    votes += [one.text for one in selectors if one.kind == "exact"]
+    best = stored.python if stored else pythons_for(case, votes or minors[-1:])[0]
+    pythons = [python.replace("auto", best) for python in flags.python or ["auto"]]
+    return [
+        _bisection(runner, TorchAxis(case, python, (build,), vary), selectors)
+        for python in pythons
+        for build in builds_for(case, flags)
+        for vary in case.combinations()
+    ]
+
+
+def _stored_timeline(runner: Runner, case: Case) -> History | None:
+    for timeline in runner.state.results.verdict(case).histories:
+        is_measured = any(point.outcome in MEASURED for point in timeline.points)
+        if is_measured and timeline.platform == runner.machine.platform:
+            return timeline
+    return None
+
+
+def _bisection(runner: Runner, axis: TorchAxis, selectors: tuple[TorchSelector, ...]) -> Bisection:
+    machine, case = runner.machine, axis.case
+    groups = [_versions_of(runner, axis, selector) for selector in selectors]
+    for earlier, later in itertools.pairwise(groups):
+        if torch_order(earlier[0]) > torch_order(later[-1]):
+            raise InputError(
+                f"--torch: the range is reversed. Write the older first: {later[-1]},{earlier[0]}."
+            )
+    ends = sorted({v for group in groups for v in (group[0], group[-1])}, key=torch_order)
+    if len(ends) < 2:
+        raise InputError(f"--torch: only {ends[0]} is in the range. Write two ends, as 2.7,latest.")
+    newest = axis.cell(runner.state, ends[-1])
+    if newest and (problem := machine.gpu_problem(newest)):
+        raise HostError(f"Cannot bisect {case.id} on CUDA: {problem}.")
+
+    has_nightly, releases = Channel.NIGHTLY in map(channel_of, ends), machine.catalog.releases()
+    inside = [
+        version
+        for version in releases
+        if torch_order(ends[0]) < torch_order(version) < torch_order(ends[-1])
+        and (has_nightly or channel_of(version) is Channel.STABLE)
+    ]
+    # With no symptom declared, the failure on the reported version is the symptom.
+    reported = [case.reported] if case.reported in releases and not case.symptoms else []
+    return Bisection(axis, sorted({*ends, *inside}, key=torch_order), [*reported, *ends[1:-1]])
+
+
+def _versions_of(runner: Runner, axis: TorchAxis, selector: TorchSelector) -> list[str]:
+    expansion = expand_one(runner.machine.catalog, selector, (axis.python,), axis.builds)
+    if expansion.offers:
+        return [offer.cell.torch for offer in expansion.offers]
+    if selector.text in axis.outcomes(runner.state):
+        return [selector.text]
+    name, reason = next(iter(expansion.left_out.items()))
+    raise InputError(f"--torch {selector.text}: {name}: {reason}. Choose another end.")
+
+
+def _findings(bisection: Bisection, timeline: History | None) -> Document:
+    points, changes = (timeline.points, timeline.changes) if timeline else ((), ())
+    tested = {point.torch for point in points if point.attempts}
+    return {
+        "python": bisection.axis.python,
+        "device": bisection.axis.device,
+        "with": dict(bisection.axis.vary),
+        "versions": bisection.versions,
+        "untested": [version for version in bisection.versions if version not in tested],
+        "commits": list(filter(None, map(_commits_link, changes))),
+    }
+
+
+def _commits_link(change: Change) -> str | None:
+    sides = (change.before, change.after)
+    if all(side.trial.cell.channel is Channel.NIGHTLY for side in sides):
+        commits = [side.attempts[-1].probe.commit for side in sides]
+        if link := compare_nightlies(*commits):
+            return link
+    return compare_link(change.before.torch, change.after.torch)

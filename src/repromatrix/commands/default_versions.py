@@ -1,0 +1,115 @@
+"""The versions, Pythons and builds that `try` and `bisect` take, where no option names them."""
+
+from contextlib import suppress
+
+from repromatrix.commands.planning import Remarks, Selection
+from repromatrix.matrix.axes import Axes, TorchSelector
+from repromatrix.matrix.catalog import Catalog, Impossible
+from repromatrix.matrix.expand import Expansion, expand, pythons_by_merit
+from repromatrix.matrix.file import Matrix
+from repromatrix.model.case import Case
+from repromatrix.model.cell import Cell, Channel, channel_of, minor_of, torch_order
+from repromatrix.model.errors import InputError
+
+# Older releases compile too little to tell much.
+OLDEST_USUAL = "2.3"
+_TRIED_VERSIONS = 4
+
+
+def builds_for(case: Case, flags: Axes) -> tuple[str, ...]:
+    return flags.cuda or ("default" if case.device == "cuda" else "cpu",)
+
+
+def pythons_for(case: Case, versions: list[str]) -> list[str]:
+    """The best first."""
+    allowed = [python for python in pythons_by_merit(versions) if case.accepts_python(python)]
+    if not allowed:
+        raise InputError(f"{case.id}: no torch runs on Python {case.requires_python}. Widen that.")
+    return allowed
+
+
+def usual_minors(catalog: Catalog, case: Case) -> list[str]:
+    """The newest patch of each minor that the index has and the case accepts."""
+    minors, offered = catalog.select(TorchSelector("range", ">=2.0")), catalog.installable()
+    accepted = [version for version in minors if version in offered and case.accepts_torch(version)]
+    if not accepted:
+        raise InputError(
+            f"{case.id}: no release of the index meets torch{case.requires_torch}. Widen that."
+        )
+    oldest = min(minor_of(OLDEST_USUAL), minor_of(case.reported or OLDEST_USUAL))
+    return [version for version in accepted if minor_of(version) >= oldest] or accepted
+
+
+def cells_to_try(
+    catalog: Catalog, case: Case, selection: Selection, remarks: Remarks
+) -> list[Cell]:
+    """One Python for as many versions as can have it, since only those form a timeline."""
+    flags, cells = selection.flags, []
+    selectors = flags.torch or _spread(catalog, case, _reported(catalog, case, flags, remarks))
+    stable = [v for one in selectors if not _is_undated(one) for v in _versions(catalog, one)]
+    pythons = pythons_for(case, stable or usual_minors(catalog, case)[-1:])
+    named = tuple(python.replace("auto", pythons[0]) for python in flags.python)
+    chosen = [one for selector in selectors for one in _each(catalog, selector)]
+    for selector in chosen:
+        expansions = (
+            expand_one(catalog, selector, some, builds_for(case, flags))
+            for some in ([named] if named else [(python,) for python in pythons])
+        )
+        first = next(expansions)
+        found = first if first.offers else next((one for one in expansions if one.offers), first)
+        remarks.left_out |= found.left_out
+        cells += [offer.cell for offer in found.offers]
+    return cells
+
+
+def expand_one(
+    catalog: Catalog, selector: TorchSelector, pythons: tuple[str, ...], builds: tuple[str, ...]
+) -> Expansion:
+    expansion = expand(Matrix(Axes((selector,), pythons, builds)), catalog, all_patches=True)
+    for problem in expansion.problems:
+        raise InputError(problem)
+    return expansion
+
+
+def _is_undated(selector: TorchSelector) -> bool:
+    return selector.kind in ("rc", "nightly")
+
+
+def _versions(catalog: Catalog, selector: TorchSelector) -> list[str]:
+    is_prerelease = selector.kind == "exact" and channel_of(selector.text) is not Channel.STABLE
+    return [selector.text] if is_prerelease else catalog.select(selector)
+
+
+def _each(catalog: Catalog, selector: TorchSelector) -> list[TorchSelector]:
+    if _is_undated(selector):
+        return [selector]
+    return [TorchSelector("exact", version) for version in _versions(catalog, selector)]
+
+
+def _spread(catalog: Catalog, case: Case, reported: str | None) -> tuple[TorchSelector, ...]:
+    """The reported version, and others at even steps up to the newest."""
+    minors = usual_minors(catalog, case)
+    later = [v for v in minors if reported and torch_order(v) > torch_order(reported)]
+    # With a recent report, the question is rather where the bug came from.
+    pool = [reported, *later] if reported and len(later) >= _TRIED_VERSIONS - 1 else minors
+    steps = (round(n * (len(pool) - 1) / (_TRIED_VERSIONS - 1)) for n in range(_TRIED_VERSIONS))
+    chosen = {pool[step] for step in steps} | {*filter(None, [reported])}
+    return tuple(TorchSelector("exact", version) for version in chosen)
+
+
+def _reported(catalog: Catalog, case: Case, flags: Axes, remarks: Remarks) -> str | None:
+    """A nightly that is gone, or a source build, gives way to the release that it led to."""
+    if not case.reported:
+        return None
+    if torch_order(case.reported).is_devrelease:
+        build = builds_for(case, flags)[0].replace("default", catalog.default_cuda(case.reported))
+        with suppress(Impossible):
+            cell = Cell(case.reported, pythons_for(case, [case.reported])[0], build)
+            if catalog.offer(cell).wheel:
+                return case.reported
+    release = torch_order(case.reported).base_version
+    is_there = release in catalog.installable()
+    if release != case.reported or not is_there:
+        instead = f"; {release} is tried in its place" if is_there else ""
+        remarks.notes.append(f"The reported torch {case.reported} cannot be installed{instead}.")
+    return release if is_there else None

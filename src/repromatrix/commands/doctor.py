@@ -1,0 +1,182 @@
+"""Checks this machine for what a run needs. It installs, builds and downloads nothing."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from repromatrix import config
+from repromatrix.backends.docker.backend import Docker
+from repromatrix.backends.docker.engine import NoEngine, Refusal
+from repromatrix.backends.docker.passthrough import choose_access, pass_through
+from repromatrix.backends.hardware import visible_gpus
+from repromatrix.backends.protocol import Backend, Command, NotPrepared
+from repromatrix.backends.settings import BackendSettings
+from repromatrix.commands.planning import DEFAULT_MATRIX
+from repromatrix.environments.cache import LARGEST_BUILD
+from repromatrix.environments.environment import Unavailable
+from repromatrix.environments.interpreters import Interpreters
+from repromatrix.environments.uv import Uv
+from repromatrix.execute.backends import Backends
+from repromatrix.matrix.axes import Axes, parse_torch
+from repromatrix.matrix.catalog import Catalog
+from repromatrix.matrix.expand import expand
+from repromatrix.matrix.file import DEFAULT_AXES, Matrix, read_matrix
+from repromatrix.matrix.index import Indexes, Unreachable
+from repromatrix.matrix.mirrors import read_mirrors
+from repromatrix.model.cell import Cell, Channel
+from repromatrix.model.gpu import mismatch
+from repromatrix.model.mirrors import Mirrors
+from repromatrix.model.text import first_line, format_size
+
+_COMPILE = '"${CXX:-g++}" -std=c++20 -fopenmp -shared -o a.so a.cpp && "${CXX:-g++}" --version'
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    # A warning limits what a run measures. A fault spoils it.
+    level: Literal["ok", "warning", "fault"]
+    text: str
+
+
+def cells_to_check(path: Path | None, profile: str | None, flags: Axes) -> list[Cell]:
+    if path or profile or DEFAULT_MATRIX.exists():
+        matrix = read_matrix(path or DEFAULT_MATRIX, profile)
+    else:
+        matrix = Matrix(Axes(torch=(parse_torch("latest", ""),)).over(DEFAULT_AXES))
+    return [offer.cell for offer in expand(matrix.with_flags(flags), Catalog()).offers]
+
+
+def examine(settings: BackendSettings, cells: list[Cell]) -> Iterator[Finding]:
+    mirrors, docker, backend = read_mirrors(), None, None
+    try:
+        backends = Backends(settings, mirrors, lambda _: None)
+        docker, backend = backends.docker, backends.main
+        if docker:
+            yield from _engine(docker)
+        elif backends.no_engine:
+            yield Finding("engine", "warning", backends.caution(backend))
+    except NoEngine as error:
+        yield Finding("engine", "fault", str(error))
+    yield from _gpus(cells, docker)
+    yield from _indexes(Indexes(mirrors))
+    cache = _cache_folder()
+    yield cache
+    if backend and cache.level != "fault" and (not docker or backend.host().image):
+        if docker:
+            yield _room(f"The volume {docker.volume.name}", backend.storage.free())
+        yield _compiler(backend)
+        yield from _interpreters(backend, mirrors, cells)
+
+
+def _engine(docker: Docker) -> Iterator[Finding]:
+    info, settings = docker.engine.info, docker.settings
+    yield Finding("engine", "ok", f"Docker {info.get('ServerVersion')}.")
+    if not docker.engine.has_limits:
+        fix = "Rootless Docker needs cgroup v2 with systemd."
+        yield Finding("engine", "warning", f"It cannot limit memory and processes. {fix}")
+    network = settings.install_network or "bridge"
+    try:
+        with docker.engine.calling():
+            if not network.startswith("container:"):
+                docker.engine.api.inspect_network(network)
+    except Refusal:
+        fix = "Name one with --install-network, such as host."
+        yield Finding("network", "fault", f"The engine has no network '{network}'. {fix}")
+    if image := docker.plain.host().image:
+        yield Finding("image", "ok", f"{image}.")
+    else:
+        text = (
+            f"Not yet built on {settings.base_image}, so its compiler and Pythons are unchecked. "
+            "A run builds it, as does `repromatrix images cell`."
+        )
+        yield Finding("image", "warning", text)
+
+
+def _gpus(cells: list[Cell], docker: Docker | None) -> Iterator[Finding]:
+    gpus, cuda_cells = visible_gpus(), [cell for cell in cells if cell.device == "cuda"]
+    if not gpus:
+        text = "None was found, so CUDA cells are not run."
+        fix = " If there is one, check `nvidia-smi` and CUDA_VISIBLE_DEVICES."
+        yield Finding("gpu", "warning", text + fix) if cuda_cells else Finding("gpu", "ok", text)
+        return
+    for gpu in gpus:
+        capability = ".".join(map(str, gpu.capability or ["unknown"]))
+        yield Finding("gpu", "ok", f"{gpu.name}, driver {gpu.driver}, capability {capability}.")
+    unusable = [cell for cell in cuda_cells if all(mismatch(cell, gpu) for gpu in gpus)]
+    for reason in dict.fromkeys(mismatch(cell, gpus[0]) for cell in unusable):
+        yield Finding("driver", "fault", f"{reason}.")
+    if docker:
+        try:
+            pass_through(gpus, docker.settings, docker.engine.info)
+            access = choose_access(docker.settings, docker.engine.info)
+            yield Finding("gpu", "ok", f"Containers get it through: {access}.")
+        except NotPrepared as error:
+            yield Finding("driver", "fault", str(error))
+
+
+def _indexes(indexes: Indexes) -> Iterator[Finding]:
+    try:
+        if not indexes.pytorch_wheels(Channel.STABLE, "cpu"):
+            raise Unreachable("the PyTorch index lists no torch")
+        yield Finding("index", "ok", "The PyTorch index answers.")
+    except Unreachable as error:
+        effect = "Releases come from PyPI, and `rc` and `nightly` are left out"
+        fix = "REPROMATRIX_TORCH_INDEX names a mirror."
+        yield Finding("index", "warning", f"{effect}: {error}. {fix}")
+    try:
+        indexes.pypi_wheels()
+        yield Finding("index", "ok", "PyPI answers.")
+    except Unreachable as error:
+        fix = "Check the network, or name a mirror in UV_DEFAULT_INDEX."
+        yield Finding("index", "fault", f"{error}. {fix}")
+
+
+def _cache_folder() -> Finding:
+    root = config.cache_root()
+    nearest = next(path for path in (root, *root.parents) if os.path.exists(path))
+    if not (Path(nearest).is_dir() and os.access(nearest, os.W_OK)):
+        text = f"{root} cannot be written. Name another folder in REPROMATRIX_CACHE_DIR."
+        return Finding("disk", "fault", text)
+    return _room(str(root), shutil.disk_usage(nearest).free)
+
+
+def _room(place: str, free: int) -> Finding:
+    text = f"{place} has {format_size(free)} free."
+    if free >= LARGEST_BUILD:
+        return Finding("disk", "ok", text)
+    fix = f"A CUDA build of torch takes up to {format_size(LARGEST_BUILD)}: free some."
+    return Finding("disk", "warning", f"{text} {fix}")
+
+
+def _compiler(backend: Backend) -> Finding:
+    files = {"work/a.cpp": b"#include <concepts>\nint one() { return 1; }\n"}
+    argv = ["/bin/sh", "-c", _COMPILE]
+    done = backend.run(Command(argv, backend.variables(), backend.new_scratch(), 120, files=files))
+    said = first_line(done.fault or done.output)
+    if done.succeeded:
+        return Finding("compiler", "ok", f"{said}.")
+    fix = "Install g++ 10 or newer, or name a compiler in CXX."
+    return Finding("compiler", "fault", f"C++20 does not compile ({said}). {fix}")
+
+
+def _interpreters(backend: Backend, mirrors: Mirrors, cells: list[Cell]) -> Iterator[Finding]:
+    interpreters = Interpreters(backend, Uv(backend, mirrors), may_download=False)
+    for python in dict.fromkeys(cell.python for cell in cells):
+        try:
+            found = interpreters.find(python)
+        except Unavailable as error:
+            if not config.may_download_pythons():
+                yield Finding("python", "fault", f"There is {error}.")
+            else:
+                yield Finding("python", "warning", f"A run will try a download. There is {error}.")
+            continue
+        text = f"{python} is {found.executable}."
+        if found.has_headers:
+            yield Finding("python", "ok", text)
+        else:
+            fix = f"Inductor needs its headers: install python{python}-dev."
+            yield Finding("python", "fault", f"{text} {fix}")

@@ -1,0 +1,152 @@
+"""Decides which cells a run covers. `plan`, `run` and nox all go through here."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from repromatrix.backends.protocol import NotPrepared
+from repromatrix.backends.settings import BackendSettings
+from repromatrix.commands.project import Project
+from repromatrix.commands.runner import Runner
+from repromatrix.environments.environment import Unavailable
+from repromatrix.environments.existing import ExistingSource, open_image, open_interpreter
+from repromatrix.execute.machine import Machine
+from repromatrix.execute.progress import Progress
+from repromatrix.matrix.axes import Axes, parse_cell_id
+from repromatrix.matrix.expand import expand
+from repromatrix.matrix.file import Matrix, ReadyImage, read_matrix
+from repromatrix.model.errors import InputError
+from repromatrix.model.text import grouped
+from repromatrix.schedule.plan import Options
+
+DEFAULT_MATRIX = Path("matrix.yaml")
+NO_CELLS = "Every cell was left out. Choose other versions: `repromatrix plan` says why."
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The options that choose cells."""
+
+    flags: Axes = field(default_factory=Axes)
+    interpreters: tuple[str, ...] = ()
+    images: tuple[str, ...] = ()
+    matrix: Path | None = None
+    profile: str | None = None
+    cells: tuple[str, ...] = ()
+    all_patches: bool = False
+    # `try` has none, and chooses its own versions.
+    has_matrix: bool = True
+
+    @property
+    def installs_torch(self) -> bool:
+        return bool(self.flags.torch or self.cells) or not (self.interpreters or self.images)
+
+
+@dataclass
+class Remarks:
+    """What planning has to tell, besides the cells."""
+
+    # The reason for each cell or image.
+    left_out: dict[str, str] = field(default_factory=dict)
+    # Mistakes in the input. The rest still runs.
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    images: list[ReadyImage] = field(default_factory=list)
+
+    def lines(self) -> list[str]:
+        return [*self.notes, *(f"Left out {line}" for line in grouped(self.left_out))]
+
+
+def plan_run(
+    project: Project,
+    selection: Selection,
+    backend: BackendSettings,
+    options: Options,
+    progress: Progress,
+    may_pull: bool = True,
+) -> tuple[Runner, Remarks]:
+    """An image's cells are known only once it has been pulled, which `may_pull` allows."""
+    installs = selection.installs_torch
+    runner = Runner(project, _backend_for(selection, backend), options, progress, installs)
+    machine, remarks = runner.machine, Remarks()
+    for path in dict.fromkeys(selection.interpreters):
+        sources = open_interpreter(machine.backends.local, path)
+        _add_existing(machine, f"--interpreter {path}", sources, selection.flags)
+    if selection.interpreters and not machine.existing and not installs:
+        raise InputError("No --interpreter has that Python and CUDA build. Drop the flag.")
+
+    matrix = _matrix_for(selection) if installs and selection.has_matrix else Matrix()
+    named = [ReadyImage(name, selection.flags) for name in selection.images]
+    remarks.images = list(dict.fromkeys([*matrix.images, *named]))
+    for image in remarks.images:
+        try:
+            sources = _sources_in_image(image.name, machine, may_pull, remarks)
+            _add_existing(machine, f"image {image.name}", sources, image.axes)
+        except (InputError, NotPrepared) as problem:
+            remarks.problems.append(str(problem))
+        except Unavailable as failure:
+            remarks.problems.append(f"image {image.name}: {failure}. It needs sh and Python 3.8+.")
+
+    cells = []
+    if matrix.axes.torch or matrix.include:
+        expansion = expand(matrix, machine.catalog, selection.all_patches)
+        cells = [offer.cell for offer in expansion.offers]
+        remarks.left_out |= expansion.left_out
+        remarks.problems += expansion.problems
+        remarks.notes += machine.catalog.notes
+    for cell in cells:
+        if source := machine.existing.get(cell):
+            remarks.notes.append(f"{cell.id} is served by {source.name}, not by an install.")
+    runner.plan([*cells, *machine.existing])
+    return runner, remarks
+
+
+def _backend_for(selection: Selection, settings: BackendSettings) -> BackendSettings:
+    if selection.interpreters and settings.name == "docker":
+        raise InputError("--interpreter runs on this machine. With --backend docker, use --image.")
+    if selection.images and settings.name == "local":
+        raise InputError("--image needs Docker. With --backend local, use --interpreter.")
+    if selection.images:
+        return replace(settings, name="docker")
+    return settings if selection.installs_torch else replace(settings, name="local")
+
+
+def _matrix_for(selection: Selection) -> Matrix:
+    if selection.cells:
+        if selection.flags != Axes():
+            raise InputError("--cell names a whole cell. Drop --torch, --python and --cuda.")
+        return Matrix(include=tuple(map(parse_cell_id, selection.cells)))
+    path = selection.matrix or DEFAULT_MATRIX
+    needs_file = selection.matrix or selection.profile or not selection.flags.torch
+    matrix = read_matrix(path, selection.profile) if needs_file or path.exists() else Matrix()
+    matrix = matrix.with_flags(selection.flags)
+    has_entries = (matrix.include or matrix.images) and all(e.torch for e in matrix.include)
+    if not matrix.axes.torch and not has_entries:
+        raise InputError(f"{path}: no torch versions. Add a line such as `torch: [2.7, 2.8]`.")
+    return matrix
+
+
+def _sources_in_image(
+    name: str, machine: Machine, may_pull: bool, remarks: Remarks
+) -> list[ExistingSource]:
+    if machine.backends.docker is None:
+        why = machine.backends.no_engine.rstrip(".") or "the backend is local"
+        remarks.left_out[f"image {name}"] = f"it needs Docker: {why}"
+        return []
+    backend = machine.backends.docker.ready(name)
+    if not may_pull and not backend.host().image:
+        remarks.left_out[f"image {name}"] = "its cells are known once a run has pulled it"
+        return []
+    backend.prepare()
+    return open_image(backend, name)
+
+
+def _add_existing(machine: Machine, name: str, sources: list[ExistingSource], wanted: Axes) -> None:
+    for source in sources:
+        cell = source.cell
+        builds = {cell.cuda} if cell.device == "cpu" else {cell.cuda, "default"}
+        has_build = not wanted.cuda or builds.intersection(wanted.cuda)
+        has_python = not wanted.python or {cell.python, "auto"}.intersection(wanted.python)
+        if has_build and has_python:
+            if cell in machine.existing:
+                raise InputError(f"{name}: a second {cell.id}. Run one at a time.")
+            machine.existing[cell] = source

@@ -1,0 +1,97 @@
+"""A project's cases and stored results, and the verdicts that they add up to."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from repromatrix.analysis.results import Results
+from repromatrix.cases.load import Corpus, load_corpus
+from repromatrix.model.case import Case
+from repromatrix.model.errors import InputError
+from repromatrix.model.records import Attempt, Record, RunEnd, SetupFailure, now
+from repromatrix.model.verdict import Verdict
+from repromatrix.report.files import check_report_folder
+from repromatrix.report.news import Baseline, News, baseline_of, news_since
+from repromatrix.report.site import Findings, write_report
+from repromatrix.store.files import Store
+
+
+class Project:
+    def __init__(self, corpus: Corpus, selected: Corpus, store: Store, reports: Path) -> None:
+        self.corpus = corpus
+        # The part of the corpus that this command is about.
+        self.selected = selected
+        self.store = store
+        self.reports = reports
+        self.results = Results(corpus.cases, store.records)
+
+    @classmethod
+    def open(cls, cases: Path, reports: Path, globs: list[str]) -> "Project":
+        corpus = load_corpus(cases)
+        return cls(corpus, corpus.select(globs), Store(reports / "results"), reports)
+
+    def only_case(self, name: str) -> Case:
+        for problem in self.selected.problems.values():
+            raise InputError(problem)
+        case, *others = self.selected.cases.values()
+        if others:
+            raise InputError(f"'{name}' matches {', '.join(self.selected.cases)}. Name one case.")
+        return case
+
+    def update_results(self) -> None:
+        """Takes in what has been stored since. Any thread may store, but only one may call this."""
+        for record in self.store.records[len(self.results.records) :]:
+            self.results.add(record)
+
+    def verdicts(self, part: Corpus | None = None) -> list[Verdict]:
+        self.update_results()
+        return [self.results.verdict(case) for case in (part or self.selected).cases.values()]
+
+    def check_reports(self) -> None:
+        """For a command that will write the report: a refusal should come before its run."""
+        check_report_folder(self.reports, self.corpus.cases)
+
+    def write_report(self) -> Path:
+        """The report covers every case, whichever were selected."""
+        problems = [*self.corpus.problems.values(), *self.store.damage]
+        verdicts = self.verdicts(self.corpus)
+        return write_report(self.reports, Findings(verdicts, problems, self.news(verdicts)))
+
+    def baseline(self) -> Baseline:
+        return self._baseline(self.store.records, self.selected.cases)
+
+    def _baseline(self, records: list[Record], ids: Iterable[str]) -> Baseline:
+        """Each case as it last ran, so that editing a script does not make its past news again."""
+        attempts = sorted((r for r in records if isinstance(r, Attempt)), key=lambda r: r.time)
+        scripts = {attempt.trial.case: attempt.script for attempt in attempts}
+        current = {(attempt.trial.case, attempt.script) for attempt in attempts}
+        cases = {
+            name: case
+            if (name, case.digest) in current
+            else replace(case, digest=scripts.get(name, ""))
+            for name, case in self.corpus.cases.items()
+        }
+        results = Results(cases, records)
+        return baseline_of(results.verdict(cases[name]) for name in ids)
+
+    def end_run(self) -> None:
+        """Marks where the next run's news starts, unless this one brought nothing."""
+        if self._tries_since(max(self._run_ends(), default="")):
+            self.store.add(RunEnd(now()))
+
+    def news(self, verdicts: list[Verdict]) -> list[News] | None:
+        """What the last run that brought anything changed. None if it was the first."""
+        since = next((end for end in reversed(self._run_ends()) if self._tries_since(end)), None)
+        if since is None:
+            return None
+        touched = {record.trial.case for record in self._tries_since(since)}
+        current = [verdict for verdict in verdicts if verdict.case.id in touched]
+        then = [record for record in self.store.records if record.time <= since]
+        return news_since(self._baseline(then, (verdict.case.id for verdict in current)), current)
+
+    def _run_ends(self) -> list[str]:
+        return sorted(record.time for record in self.store.records if isinstance(record, RunEnd))
+
+    def _tries_since(self, time: str) -> list[Attempt | SetupFailure]:
+        tries = (r for r in self.store.records if isinstance(r, Attempt | SetupFailure))
+        return [record for record in tries if record.time > time]

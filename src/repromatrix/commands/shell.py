@@ -1,0 +1,80 @@
+"""Opens a shell in one cell, set up as an attempt of a case would be."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+
+from packaging.utils import canonicalize_name
+
+from repromatrix import config
+from repromatrix.commands.planning import Remarks
+from repromatrix.commands.runner import Runner
+from repromatrix.environments.environment import Unavailable, solution_for
+from repromatrix.execute.attempt import ScriptSetup, plain_command
+from repromatrix.execute.smoke_test import SmokeTester
+from repromatrix.model.case import Case
+from repromatrix.model.cell import Cell, Pins
+from repromatrix.model.errors import HostError, InputError
+from repromatrix.schedule.plan import Plan
+
+_ANY_SHELL = ["/bin/sh", "-c", 'exec "$(command -v bash || echo sh)"']
+# Through a shell, which looks on the cell's PATH and reports a program that is not there.
+_PROGRAM = ["/bin/sh", "-c", 'exec "$@"', "sh"]
+
+
+def only_combination(case: Case, asked: list[str]) -> Pins:
+    parts = (word.partition("=") for text in asked for word in text.split(","))
+    pins = {(canonicalize_name(name.strip()), version.strip("= ")) for name, _, version in parts}
+    fitting = [one for one in case.combinations() if pins <= set(one)]
+    if len(fitting) == 1:
+        return fitting[0]
+    if not case.vary:
+        raise InputError(f"{case.id} has no `vary`. Drop --vary.")
+    options = [",".join(map("=".join, one)) for one in (fitting or case.combinations())[:12]]
+    raise InputError(f"{case.id} varies. Choose one with --vary: {' or '.join(options)}.")
+
+
+def only_cell(plan: Plan, remarks: Remarks, case: Case) -> Cell:
+    cells = [cell for cell in plan.cells if case.runs_on(cell.device)]
+    if not cells:
+        reasons = [*remarks.problems, *(f"{n}: {why}." for n, why in remarks.left_out.items())]
+        raise InputError(next(iter(reasons), f"{case.id} needs a {case.device} cell. Use --cuda."))
+    if len(cells) > 1:
+        ids = ", ".join(cell.id for cell in cells[:12])
+        raise InputError(f"A shell is in one cell. Choose one with --cell: {ids}.")
+    return cells[0]
+
+
+@contextmanager
+def prepared_shell(
+    runner: Runner, cell: Cell, case: Case, vary: Pins, argv: list[str]
+) -> Iterator[Callable[[], int]]:
+    """Installs what the cell needs, and gives a function that enters it."""
+    machine = runner.machine
+    source = machine.source(cell, case.nvcc)
+    runner.progress.note(machine.backends.caution(source.backend))
+    try:
+        gpus = machine.gpus.usable(cell)
+        source.backend.prepare()
+        resolution = solution_for(source, case.requirements(vary))
+        with source.lease():
+            # For the bytecode that it leaves, which the environment below is copied with.
+            SmokeTester(source, cell, machine.gpus).smoke_test()
+            setup = ScriptSetup(
+                source.backend,
+                source.environment(resolution),
+                runner.state.plan.options.limits_for(case),
+                gpus if case.traits.distributed else gpus[:1],
+                machine.mirrors if case.network else None,
+            )
+            command = plain_command(setup, case.source)
+            prompt = f"({cell.id}) \\W $ "
+            env = {**command.env, "TERM": config.terminal_type(), "PROMPT": prompt}
+            files = {**command.files, "home/.bashrc": b'PS1="$PROMPT"\n'}
+            program = [*_PROGRAM, *argv] if argv else _ANY_SHELL
+            yield partial(
+                source.backend.interact, replace(command, argv=program, env=env, files=files)
+            )
+    except Unavailable as failure:
+        raise HostError(f"Cannot enter {cell.id}: {failure}.") from None

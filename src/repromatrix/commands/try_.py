@@ -1,0 +1,65 @@
+"""`try`: runs one script on a few releases."""
+
+from dataclasses import replace
+
+from repromatrix.analysis.wording import listing
+from repromatrix.backends.settings import BackendSettings
+from repromatrix.commands.default_versions import cells_to_try
+from repromatrix.commands.planning import Selection, plan_run
+from repromatrix.commands.project import Project
+from repromatrix.commands.runner import Runner
+from repromatrix.execute.progress import Progress
+from repromatrix.model.case import Case, package_name
+from repromatrix.model.errors import InputError
+from repromatrix.model.text import format_size, grouped
+from repromatrix.schedule.plan import Options
+
+
+def try_script(
+    project: Project,
+    selection: Selection,
+    backend: BackendSettings,
+    options: Options,
+    progress: Progress,
+) -> Runner:
+    (case,) = project.selected.cases.values()
+    if (selection.interpreters or selection.images) and has_own_code(case):
+        raise InputError(
+            "Nothing is installed into an --interpreter or --image, so another copy of your code "
+            "would be imported. Use --torch instead."
+        )
+    selection = replace(selection, has_matrix=False)
+    runner, remarks = plan_run(project, selection, backend, options, progress)
+    machine = runner.machine
+    if selection.installs_torch:
+        runner.plan([*machine.existing, *cells_to_try(machine.catalog, case, selection, remarks)])
+    if not runner.state.plan.cells or remarks.problems:
+        reasons = [*remarks.problems, *(f"{one}." for one in grouped(remarks.left_out))]
+        raise InputError(next(iter(reasons), "No cell is left.") + " Choose other versions.")
+
+    for note in [*machine.catalog.notes, *project.store.damage, *remarks.lines()]:
+        progress.note(note)
+    if downloads := _downloads(runner, case):
+        progress.note(f"It will download {', '.join(downloads)}.")
+    for cell in runner.state.plan.cells:
+        progress.note(machine.backends.caution(machine.source(cell).backend))
+    runner.run_plan()
+    return runner
+
+
+def has_own_code(case: Case) -> bool:
+    return bool(case.sources) or any("@" in text for text in case.dependencies)
+
+
+def _downloads(runner: Runner, case: Case) -> list[str]:
+    machine, jobs, parts = runner.machine, runner.jobs_to_run(), []
+    cells = dict.fromkeys(job.cell for job in jobs if not machine.is_installed(job.cell))
+    if wheels := {wheel for cell in cells if (wheel := machine.catalog.offer(cell).wheel)}:
+        sizes = [machine.catalog.indexes.size_of(wheel) for wheel in wheels]
+        size = format_size(sum(filter(None, sizes))) if all(sizes) else "size unknown"
+        if any("+cpu" not in wheel.build.name for wheel in wheels):
+            size += ", and 2 to 3 GB of CUDA libraries for each"
+        parts.append(f"torch {listing(list(dict.fromkeys(c.torch for c in cells)))} ({size})")
+    if machine.may_install and any(machine.known_resolution(job) is None for job in jobs):
+        parts += sorted({*map(package_name, case.dependencies), *(name for name, _ in case.vary)})
+    return parts

@@ -1,0 +1,1 @@
+"""Turns jobs into attempts: installs, queues and runs them. It decides nothing."""

@@ -1,0 +1,160 @@
+"""Runs one script once: a fresh process, in a folder and an environment of its own."""
+
+import os
+import re
+import secrets
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from repromatrix.backends.network import with_network
+from repromatrix.backends.protocol import Access, Backend, Command
+from repromatrix.cases.load import script_encoding
+from repromatrix.environments.environment import ALTERED, Environment
+from repromatrix.execute.probe_report import read_probe_report
+from repromatrix.model.cell import Pins
+from repromatrix.model.gpu import Gpu
+from repromatrix.model.mirrors import Mirrors
+from repromatrix.model.records import ATTEMPT_MARK, ENVIRONMENT_MARK, Ending, Limits, ProbeReport
+from repromatrix.privacy import anonymous, secret_values
+from repromatrix.probe import HOOK_SCRIPT, SWAP_SCRIPT
+
+# Never the case's own name, which could shadow a module, as torch.py or random.py would.
+SCRIPT_NAME = "repro_case.py"
+
+_PROBE_FILE = "probe"
+# Only what locates the toolchain and libraries, or keeps the BLAS correct.
+_INHERITED = (
+    "CC",
+    "CXX",
+    "CUDA_HOME",
+    "LD_LIBRARY_PATH",
+    "TRITON_LIBCUDA_PATH",
+    "OPENBLAS_CORETYPE",
+    "OPENBLAS_L2_SIZE",
+)
+
+
+@dataclass(frozen=True)
+class CompilerCache:
+    """What Inductor would build first in any attempt: its CPU instruction tests and headers."""
+
+    folder: Path
+    # Relative to that folder, and to an attempt's TMPDIR.
+    files: tuple[str, ...]
+    # Every test passed, so an attempt need not load each again in a process of its own.
+    instructions_work: bool
+
+
+@dataclass(frozen=True)
+class ScriptSetup:
+    """Where a script runs, and what it may use there."""
+
+    backend: Backend
+    environment: Environment
+    limits: Limits
+    gpus: Sequence[Gpu] = ()
+    # Set for a case that has opted in to the network.
+    network: Mirrors | None = None
+    arguments: Sequence[str] = ()
+    variables: Pins = ()
+    compiler_cache: CompilerCache | None = None
+    # In place of the backend that the script gives torch.compile.
+    compile_backend: str = ""
+    access: Access = Access.NOTHING
+
+
+@dataclass(frozen=True)
+class ScriptRun:
+    hash_seed: int
+    ending: Ending
+    probe: ProbeReport
+    log: str
+    fault: str
+
+
+def plain_command(setup: ScriptSetup, source: str) -> Command:
+    """`python script.py`, with nothing watching."""
+    scratch, cache = setup.backend.new_scratch(), setup.compiler_cache
+    command = Command(
+        [setup.environment.python, scratch / "work" / SCRIPT_NAME, *setup.arguments],
+        _variables(setup, scratch),
+        scratch,
+        setup.limits.seconds,
+        setup.limits.memory,
+        files={f"work/{SCRIPT_NAME}": source.encode(script_encoding(source.encode()))},
+        borrowed={f"tmp/{name}": cache.folder / name for name in cache.files} if cache else {},
+        access=setup.access,
+        gpus=setup.gpus,
+    )
+    return with_network(command, setup.network) if setup.network else command
+
+
+def run_script(setup: ScriptSetup, source: str, packages: Iterable[str] = ()) -> ScriptRun:
+    environment, plain = setup.environment, plain_command(setup, source)
+    asked = dict(setup.variables).get("PYTHONHASHSEED", "")
+    hash_seed = int(asked) if asked.isdecimal() else secrets.randbelow(2**32 - 1) + 1
+    import_path = filter(None, [str(plain.scratch / "hook"), plain.env.get("PYTHONPATH")])
+    probe_variables = {
+        "PYTHONHASHSEED": str(hash_seed),
+        "PYTHONPATH": os.pathsep.join(import_path),
+        "REPROMATRIX_PROBE_FILE": str(plain.scratch / _PROBE_FILE),
+        "REPROMATRIX_PROBE_SCRIPT": str(plain.argv[1]),
+        "REPROMATRIX_PROBE_PACKAGES": " ".join(["torch", *packages]).replace("-", "_"),
+    }
+    files = {**plain.files, "hook/sitecustomize.py": HOOK_SCRIPT.read_bytes()}
+    if setup.compile_backend:
+        probe_variables["REPROMATRIX_PROBE_BACKEND"] = setup.compile_backend
+        files[f"hook/{SWAP_SCRIPT.name}"] = SWAP_SCRIPT.read_bytes()
+    done = setup.backend.run(
+        replace(plain, env={**plain.env, **probe_variables}, files=files, collect=[_PROBE_FILE])
+    )
+
+    fault = done.fault
+    if (
+        not fault
+        and setup.backend.storage.fingerprint(environment.prefix) != environment.fingerprint
+    ):
+        fault = ALTERED
+    scrub = _scrubber(setup, plain.scratch)
+    probe = read_probe_report(done.collected.get(_PROBE_FILE, ""), source, scrub)
+    return ScriptRun(hash_seed, done.ending, probe, scrub(done.output), scrub(fault))
+
+
+def _variables(setup: ScriptSetup, scratch: Path) -> dict[str, str]:
+    environment, usual = setup.environment, setup.backend.variables()
+    is_tested = setup.compiler_cache and setup.compiler_cache.instructions_work
+    return {
+        **{name: usual[name] for name in _INHERITED if name in usual},
+        **environment.variables,
+        # By UUID, since CUDA and nvidia-smi count differently. With none, GPUs are hidden.
+        "CUDA_VISIBLE_DEVICES": ",".join(gpu.uuid for gpu in setup.gpus),
+        "PATH": os.pathsep.join([str(environment.python.parent), *os.get_exec_path(usual)]),
+        "HOME": str(scratch / "home"),
+        "USER": "repro",
+        "LANG": "C.UTF-8",
+        # Every compile cache lies under HOME or TMPDIR. A warm one could skip the code under test.
+        "TMPDIR": str(scratch / "tmp"),
+        "TORCHINDUCTOR_COMPILE_THREADS": "1",
+        **({"TORCHINDUCTOR_VEC_ISA_OK": "1"} if is_tested else {}),
+        "PYTHONUNBUFFERED": "1",
+        "PYTHONBREAKPOINT": "0",
+        # A script's own pip install lands in its folder, and in nobody's environment.
+        "PIP_TARGET": str(scratch / "work"),
+        **dict(setup.variables),
+    }
+
+
+def _scrubber(setup: ScriptSetup, scratch: Path) -> Callable[[str], str]:
+    """Stored text names no path of this machine, and so repeats from attempt to attempt."""
+    environment, hidden = setup.environment, secret_values(dict(setup.variables))
+    marks = {
+        str(environment.base_prefix): "<python>",
+        str(environment.prefix): ENVIRONMENT_MARK,
+        str(scratch): ATTEMPT_MARK,
+        # Dynamo shortens paths.
+        scratch.name: ATTEMPT_MARK,
+    }
+    paths = sorted((path for path in marks if path not in ("/", "/usr")), key=len, reverse=True)
+    pattern = re.compile(rf"(?:(?<![\w/.])|(?<=-[IL]))({'|'.join(map(re.escape, paths))})(?![\w-])")
+    return lambda text: anonymous(pattern.sub(lambda match: marks[match[1]], text), hidden)

@@ -1,0 +1,35 @@
+"""Chooses between Docker and this machine, once, before anything runs."""
+
+from collections.abc import Callable
+
+from repromatrix.backends.docker.backend import Docker
+from repromatrix.backends.docker.engine import NoEngine
+from repromatrix.backends.local import LocalBackend
+from repromatrix.backends.protocol import Backend
+from repromatrix.backends.settings import BackendSettings
+from repromatrix.config import cache_root
+from repromatrix.model.mirrors import Mirrors
+
+
+class Backends:
+    def __init__(self, settings: BackendSettings, mirrors: Mirrors, tell: Callable[[str], None]):
+        self.settings = settings
+        self.local = LocalBackend(cache_root(), settings)
+        self.docker: Docker | None = None
+        # Why `auto` did not take Docker.
+        self.no_engine = ""
+        if settings.name != "local":
+            try:
+                self.docker = Docker(settings, mirrors, cache_root(), tell)
+            except NoEngine as error:
+                if settings.name == "docker":
+                    raise
+                self.no_engine = str(error)
+        self.main: Backend = self.docker.plain if self.docker else self.local
+
+    def caution(self, backend: Backend) -> str:
+        return f"{backend.caution} {self.no_engine}".strip()
+
+    def cancel(self) -> None:
+        self.local.cancel()
+        self.main.cancel()

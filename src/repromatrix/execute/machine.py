@@ -1,0 +1,132 @@
+"""This machine as a run sees it: its backends, its GPUs, and where each cell comes from."""
+
+import threading
+from contextlib import suppress
+
+from repromatrix.backends.protocol import Backend, NotPrepared
+from repromatrix.backends.settings import BackendSettings
+from repromatrix.config import cache_root
+from repromatrix.environments.budget import Budget
+from repromatrix.environments.cache import Cache
+from repromatrix.environments.environment import Source, Unavailable, solution_for
+from repromatrix.environments.existing import ExistingSource
+from repromatrix.environments.interpreters import Interpreters
+from repromatrix.environments.locks import Locks
+from repromatrix.environments.managed import ManagedSource
+from repromatrix.environments.resolver import Resolver
+from repromatrix.environments.uv import Uv
+from repromatrix.execute.backends import Backends
+from repromatrix.execute.gpus import Gpus
+from repromatrix.execute.progress import Progress
+from repromatrix.matrix.catalog import Impossible
+from repromatrix.matrix.index import Indexes
+from repromatrix.matrix.mirrors import read_mirrors
+from repromatrix.matrix.online import OnlineCatalog
+from repromatrix.model.cell import Cell, Channel, torch_order
+from repromatrix.model.records import Conditions, Resolution, SetupFailureKind
+from repromatrix.schedule.job import Job
+from repromatrix.schedule.plan import Options
+from repromatrix.store.files import Store
+
+
+class Machine:
+    """It is also the strategies' `Inventory`. Making one installs nothing."""
+
+    def __init__(
+        self,
+        settings: BackendSettings,
+        store: Store,
+        options: Options,
+        progress: Progress,
+        may_install: bool,
+    ) -> None:
+        # False for a run that has only existing environments, and so asks no index.
+        self.may_install = may_install
+        # The cells that an --interpreter or an image brings.
+        self.existing: dict[Cell, ExistingSource] = {}
+        self.store = store
+        self.progress = progress
+        self.mirrors = read_mirrors()
+        self.catalog = OnlineCatalog(Indexes(self.mirrors))
+        self.backends = Backends(settings, self.mirrors, progress.doing)
+        main = self.backends.main
+        self.platform = main.host().platform
+        self.locks = Locks(cache_root() / "locks")
+        self.gpus = Gpus(self.locks)
+        budget = Budget(main.storage, options.max_disk, self.locks, Uv(main, self.mirrors))
+        self.cache = Cache(budget, progress.doing)
+        self._resolver = Resolver(self.catalog.indexes, store, self.platform, options.refresh)
+        self._resolving = threading.Lock()
+        self._interpreters: dict[Backend, Interpreters] = {}
+        self._managed: dict[tuple[Cell, Backend], ManagedSource] = {}
+
+    def source(self, cell: Cell, needs_nvcc: bool = False) -> Source:
+        """Always the same object for the same cell. Raises Impossible."""
+        if cell in self.existing:
+            return self.existing[cell]
+        if not self.may_install:
+            raise Impossible("this run installs no torch")
+        backend, docker = self.backends.main, self.backends.docker
+        if docker and needs_nvcc and cell.device == "cuda":
+            backend = docker.with_nvcc(cell.cuda)
+        if backend not in self._interpreters:
+            self._interpreters[backend] = Interpreters(backend, Uv(backend, self.mirrors))
+        if (cell, backend) not in self._managed:
+            offer, interpreters = self.catalog.offer(cell), self._interpreters[backend]
+            self._managed[cell, backend] = ManagedSource(
+                offer, self._resolver, interpreters, self.cache
+            )
+        return self._managed[cell, backend]
+
+    def source_for(self, job: Job) -> Source:
+        return self.source(job.cell, job.case.nvcc)
+
+    def resolve(self, job: Job) -> Resolution:
+        """Chooses the job's packages, which may ask an index. Raises Unavailable."""
+        # First, so that nothing is built or downloaded for a GPU that is not there.
+        self.gpus.usable(job.cell)
+        source = self.source_for(job)
+        # Each resolution keeps to the versions of those before it, so they take turns.
+        with self._resolving:
+            try:
+                source.backend.prepare()
+            except NotPrepared as error:
+                raise Unavailable(SetupFailureKind.SETUP_FAILED, str(error).rstrip(".")) from None
+            return solution_for(source, job.requirements)
+
+    def versions_between(self, older: Cell, newer: Cell) -> list[str]:
+        if not self.may_install or self.catalog.outage:
+            return []
+        if Channel.NIGHTLY in (older.channel, newer.channel):
+            # Listing the nightlies tells the catalog which of them exist.
+            with suppress(Impossible):
+                self.catalog.prereleases(Channel.NIGHTLY, newer.python, newer.cuda)
+        low, high = torch_order(older.torch), torch_order(newer.torch)
+        return [one for one in self.catalog.releases() if low < torch_order(one) < high]
+
+    def default_cuda(self, torch: str) -> str:
+        return self.catalog.default_cuda(torch)
+
+    def can_provide(self, cell: Cell) -> bool:
+        try:
+            self.source(cell)
+        except Impossible:
+            return False
+        return True
+
+    def is_installed(self, cell: Cell) -> bool:
+        return self.source(cell).is_installed()
+
+    def gpu_problem(self, cell: Cell) -> str:
+        try:
+            self.gpus.usable(cell)
+        except Unavailable as failure:
+            return str(failure)
+        return ""
+
+    def known_resolution(self, job: Job) -> Resolution | None:
+        return self.source_for(job).known(job.requirements)
+
+    def conditions(self, job: Job, resolution: Resolution) -> Conditions:
+        host = self.source_for(job).backend.host(self.gpus.first(job.cell))
+        return Conditions(host, resolution.build, resolution.packages)

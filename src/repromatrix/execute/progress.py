@@ -1,0 +1,19 @@
+"""How a run tells its user what is going on."""
+
+from typing import Protocol
+
+from repromatrix.judge.outcome import Judgement
+from repromatrix.schedule.job import Job
+
+
+class Progress(Protocol):
+    def note(self, text: str) -> None:
+        """Something worth keeping on the screen. The same text is shown only once."""
+
+    def doing(self, text: str) -> None:
+        """The current step, which the next one replaces."""
+
+    def expect(self, attempts: int) -> None:
+        """This many attempts are known to be still to come."""
+
+    def finished(self, job: Job, judgement: Judgement, seconds: float) -> None: ...

@@ -1,1 +1,0 @@
-"""Plans a run, makes its attempts and confirms its changes."""

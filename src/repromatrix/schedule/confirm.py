@@ -1,0 +1,63 @@
+"""Confirming: makes the attempts that remove the doubts about each verdict."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from repromatrix.analysis.needs import Need, needed_measurements
+from repromatrix.model.case import Case
+from repromatrix.model.cell import Trial
+from repromatrix.schedule.job import Job, Purpose
+from repromatrix.schedule.state import RunState
+
+# One attempt that disagrees can make the rest needless, so they are not all made at once.
+_ATTEMPTS_AT_A_TIME = 4
+
+
+def confirm(state: RunState, is_wanted: Callable[[Trial], bool] = lambda _: True) -> list[Job]:
+    if not state.plan.options.confirm:
+        return []
+    under_way = {(job.trial, job.pins) for job in state.pending}
+    jobs: list[Job] = []
+    for case in state.plan.cases:
+        for need in needed_measurements(state.results.verdict(case)):
+            if (need.trial, need.pins) in under_way or not is_wanted(need.trial):
+                continue
+            if _is_due(state, need) and (missing := _missing_jobs(state, case, need)):
+                under_way.add((need.trial, need.pins))
+                jobs += missing
+    return jobs
+
+
+def _is_due(state: RunState, need: Need) -> bool:
+    return (
+        need.platform == state.plan.platform
+        and state.plan.covers(need.trial.cell)
+        and state.sweep_has_passed(need.newest_torch)
+    )
+
+
+def _missing_jobs(state: RunState, case: Case, need: Need) -> list[Job]:
+    job = replace(state.job(case, need.trial, Purpose.CONFIRM), pins=need.pins)
+    # A trial that keeps ending inconclusively stays in doubt, and is not retried for ever.
+    most = 2 * need.attempts
+    if state.has_failed(job) or state.times_finished(job) >= most or not _can_run(state, job):
+        return []
+    resolution = state.inventory.known_resolution(job)
+    if resolution is None:
+        # Which stored attempts count is known only once this job has chosen the packages.
+        return [replace(job, may_reuse=True)]
+    if resolution.conflict:
+        return []
+    stored = job.measurement(state.inventory.conditions(job, resolution))
+    made, agreeing = (len(stored.attempts), stored.agreeing) if stored else (0, 0)
+    at_a_time = max(_ATTEMPTS_AT_A_TIME, state.plan.options.jobs)
+    missing = min(need.attempts - agreeing, most - made, at_a_time)
+    return [replace(job) for _ in range(missing)]
+
+
+def _can_run(state: RunState, job: Job) -> bool:
+    # An install is no stand-in for an image or an interpreter that this run was not given.
+    needs_its_own_torch = job.result.attempts and not job.result.is_installable
+    if needs_its_own_torch and job.cell not in state.plan.cells:
+        return False
+    return state.inventory.can_provide(job.cell) and not state.inventory.gpu_problem(job.cell)

@@ -1,0 +1,119 @@
+"""One attempt to make, and the rules for how it is made and when it is not needed."""
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from repromatrix.judge.outcome import needs_isolated_retry
+from repromatrix.model.case import Case
+from repromatrix.model.cell import Cell, Trial
+from repromatrix.model.records import (
+    Attempt,
+    Conditions,
+    Limits,
+    SetupFailure,
+    SetupFailureKind,
+    now,
+)
+from repromatrix.model.verdict import Measurement, Result
+from repromatrix.schedule.plan import Options
+
+
+class Purpose(Enum):
+    SWEEP = auto()
+    SEARCH = auto()
+    CONFIRM = auto()
+    STAGE = auto()
+
+
+# Two jobs for the same trial are two attempts, so a job equals only itself.
+@dataclass(frozen=True, eq=False)
+class Job:
+    case: Case
+    # What was known of the trial when the job was made.
+    result: Result
+    purpose: Purpose
+    options: Options
+    # A stored result will do, if it was measured under the conditions that this job would get.
+    may_reuse: bool = False
+    # Requirements on top of the case's own, such as "inner==2.0".
+    pins: tuple[str, ...] = ()
+    # In place of the one that the script gives torch.compile, to find the stage of a bug.
+    compile_backend: str = ""
+    is_retry: bool = False
+    # Cells that later jobs will need, so that installing this one should evict them last.
+    keep_installed: tuple[Cell, ...] = ()
+
+    @property
+    def trial(self) -> Trial:
+        return self.result.trial
+
+    @property
+    def cell(self) -> Cell:
+        return self.result.trial.cell
+
+    @property
+    def requirements(self) -> tuple[str, ...]:
+        return tuple(sorted({*self.case.requirements(self.trial.vary), *self.pins}))
+
+    def gets_compiler_cache(self, conditions: Conditions) -> bool:
+        return self._could_use_compiler_cache(conditions) and not self.options.cold
+
+    def is_cold(self, conditions: Conditions) -> bool:
+        """Whether --cold withholds a compiler cache that the attempt would otherwise get."""
+        return self._could_use_compiler_cache(conditions) and self.options.cold
+
+    def _could_use_compiler_cache(self, conditions: Conditions) -> bool:
+        case, traits = self.case, self.case.traits
+        # A script that leaves compiling to a library does not show which backend it gets.
+        may_use_inductor = traits.uses_inductor or (case.compiles and not traits.compiles)
+        may_test_the_cache = traits.inspects_toolchain or bool(case.variables)
+        is_our_install = conditions.build.source in ("pytorch", "pypi")
+        is_on_cpu = self.cell.device == "cpu"
+        return may_use_inductor and not may_test_the_cache and is_our_install and is_on_cpu
+
+    def measurement(self, conditions: Conditions) -> Measurement | None:
+        """The stored attempts that this one would be like."""
+        return self.result.measured_under(conditions, self.is_cold(conditions))
+
+    def can_reuse(self, conditions: Conditions) -> bool:
+        measurement = self.measurement(conditions)
+        if not self.may_reuse or not measurement or self.result.later_error:
+            return False
+        last, limits = measurement.attempts[-1], self.options.limits_for(self.case)
+        if needs_isolated_retry(last):
+            return False
+        if last.ending.stopped_by == "time":
+            return limits.base_seconds <= last.limits.base_seconds
+        return last.ending.stopped_by != "memory" or limits.memory <= last.limits.memory
+
+    def limits(self, conditions: Conditions) -> Limits:
+        """A trial that has just hit these same limits goes straight to running alone."""
+        limits = self.options.limits_for(self.case)
+        if self.is_retry:
+            return replace(limits, isolated_retry=True)
+        if measurement := self.measurement(conditions):
+            last = measurement.attempts[-1]
+            had_these_limits = replace(last.limits, isolated_retry=False) == limits
+            if had_these_limits and needs_isolated_retry(replace(last, limits=limits)):
+                return replace(limits, isolated_retry=True)
+        return limits
+
+    def retries_after(self, attempt: Attempt) -> list["Job"]:
+        """An attempt that hit a limit is made again, alone and with more time."""
+        retry = replace(self, is_retry=True, may_reuse=False)
+        return [retry] if needs_isolated_retry(attempt) else []
+
+    def failure(self, kind: SetupFailureKind, detail: str) -> SetupFailure:
+        return SetupFailure(
+            now(), self.trial, self.result.platform, self.requirements, kind, detail
+        )
+
+    def adds_to_result(self, failure: SetupFailure) -> bool:
+        """Whether a failure to set this job up is worth storing."""
+        result = self.result
+        if self.pins or (result.attempts and failure.kind is not SetupFailureKind.SETUP_FAILED):
+            return False
+        told = (
+            reason.data.get("detail") for reason in (result.reason, result.later_error) if reason
+        )
+        return failure.detail not in told

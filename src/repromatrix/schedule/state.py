@@ -1,0 +1,87 @@
+"""Everything that a strategy may look at."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from repromatrix.analysis.results import Results
+from repromatrix.model.case import Case
+from repromatrix.model.cell import Cell, Trial, torch_order
+from repromatrix.model.records import Conditions, Resolution
+from repromatrix.schedule.job import Job, Purpose
+from repromatrix.schedule.plan import Plan
+
+
+class Inventory(Protocol):
+    """What the machine has, and what it could install. Asking installs nothing."""
+
+    def versions_between(self, older: Cell, newer: Cell) -> list[str]:
+        """The torch versions that exist between these two, oldest first."""
+
+    def default_cuda(self, torch: str) -> str: ...
+
+    def can_provide(self, cell: Cell) -> bool:
+        """Whether it has this cell, or an index offers it."""
+
+    def is_installed(self, cell: Cell) -> bool: ...
+
+    def gpu_problem(self, cell: Cell) -> str:
+        """Why none of its GPUs can serve this cell. Empty if one can, or none is needed."""
+
+    def known_resolution(self, job: Job) -> Resolution | None:
+        """The packages that this job would get, if they have been chosen already."""
+
+    def conditions(self, job: Job, resolution: Resolution) -> Conditions: ...
+
+
+@dataclass
+class RunState:
+    plan: Plan
+    results: Results
+    inventory: Inventory
+    # The jobs that have been handed out, and have not finished.
+    pending: set[Job] = field(default_factory=set)
+    # The trials for which this run has made or reused an attempt, or has failed to.
+    visited: set[Trial] = field(default_factory=set)
+    _finished: Counter[object] = field(default_factory=Counter)
+    _failed: set[object] = field(default_factory=set)
+
+    def job(self, case: Case, trial: Trial, purpose: Purpose) -> Job:
+        options = self.plan.options
+        may_reuse = purpose in (Purpose.SWEEP, Purpose.SEARCH) and not options.rerun
+        result = self.results.result(case, trial, self.plan.platform)
+        return Job(case, result, purpose, options, may_reuse)
+
+    def start(self, jobs: Iterable[Job]) -> None:
+        self.pending.update(jobs)
+
+    def finish(self, job: Job, has_failed: bool = False) -> None:
+        """A job `has_failed` if it could not be set up, or its attempt was an `error`."""
+        self.pending.remove(job)
+        self.visited.add(job.trial)
+        if not job.is_retry:
+            self._finished[_work_of(job)] += 1
+        if has_failed:
+            self._failed.add(_work_of(job))
+
+    def times_finished(self, job: Job) -> int:
+        """How many jobs like this one the run has finished."""
+        return self._finished[_work_of(job)]
+
+    def has_failed(self, job: Job) -> bool:
+        return _work_of(job) in self._failed
+
+    def pending_for(self, purpose: Purpose) -> list[Job]:
+        return [job for job in self.pending if job.purpose is purpose]
+
+    def sweep_has_passed(self, torch: str) -> bool:
+        """Until it has, results to come may move a change that ends at this version."""
+        return not any(
+            job.purpose is Purpose.SWEEP and torch_order(job.cell.torch) <= torch_order(torch)
+            for job in self.pending
+        )
+
+
+def _work_of(job: Job) -> object:
+    return job.trial, job.pins, job.compile_backend

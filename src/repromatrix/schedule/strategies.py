@@ -1,0 +1,40 @@
+"""The order in which each command uses the strategies.
+
+These are called whenever a job has finished, and return only jobs that are not under way yet.
+"""
+
+from collections.abc import Callable, Sequence
+
+from repromatrix.schedule.bisect import Bisection, bisect
+from repromatrix.schedule.confirm import confirm
+from repromatrix.schedule.job import Job, Purpose
+from repromatrix.schedule.narrow import narrow
+from repromatrix.schedule.stage import stage
+from repromatrix.schedule.state import RunState
+
+Strategy = Callable[[RunState], list[Job]]
+
+
+def follow_sweep(state: RunState) -> list[Job]:
+    """For `run` and `try`. Narrowing precedes confirming, since it moves a change's sides."""
+    if state.pending_for(Purpose.SEARCH):
+        return []
+    if state.plan.options.exact and (jobs := narrow(state)):
+        return jobs
+    return confirm(state) or _stage_last(state)
+
+
+def bisect_each(state: RunState, bisections: Sequence[Bisection]) -> list[Job]:
+    """For `bisect`. Each search is confirmed before the next, while its sides are installed."""
+    if state.pending_for(Purpose.SEARCH):
+        return []
+    for bisection in bisections:
+        if jobs := bisect(state, bisection) or confirm(state, bisection.axis.holds):
+            return jobs
+    return confirm(state) or _stage_last(state)
+
+
+def _stage_last(state: RunState) -> list[Job]:
+    """Only then is it known which version is the newest that has the bug."""
+    is_settled = all(job.purpose is Purpose.STAGE for job in state.pending)
+    return stage(state) if state.plan.options.stage and is_settled else []

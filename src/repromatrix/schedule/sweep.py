@@ -1,0 +1,43 @@
+"""The sweep: one attempt of each planned trial that has no result to reuse."""
+
+from typing import Literal, NamedTuple
+
+from repromatrix.analysis.trials import ruled_out
+from repromatrix.schedule.job import Job, Purpose
+from repromatrix.schedule.state import RunState
+
+
+class Forecast(NamedTuple):
+    action: Literal["run", "reuse", "skip"]
+    # Why this machine skips it. For the rest, the job's result says why.
+    obstacle: str = ""
+
+
+def planned_jobs(state: RunState) -> list[Job]:
+    """One for every trial of the plan, whether or not it needs an attempt."""
+    return [
+        state.job(case, trial, Purpose.SWEEP)
+        for cell in state.plan.cells
+        for case in state.plan.cases
+        for trial in case.trials(cell)
+    ]
+
+
+def forecast(state: RunState, job: Job) -> Forecast:
+    """What will become of a job, as far as can be told without installing."""
+    if ruled_out(job.case, job.trial):
+        return Forecast("skip")
+    if problem := state.inventory.gpu_problem(job.cell):
+        return Forecast("reuse") if job.result.attempts else Forecast("skip", problem)
+    resolution = state.inventory.known_resolution(job)
+    if resolution and resolution.conflict:
+        return Forecast("skip", resolution.conflict)
+    if resolution and job.can_reuse(state.inventory.conditions(job, resolution)):
+        return Forecast("reuse")
+    return Forecast("run")
+
+
+def sweep(state: RunState) -> list[Job]:
+    """A job that this machine cannot run is included, so that the reason gets stored."""
+    forecasts = {job: forecast(state, job) for job in planned_jobs(state)}
+    return [job for job, one in forecasts.items() if one.action == "run" or one.obstacle]

@@ -1,1 +1,0 @@
-"""The scheduled service: what to run tonight, where results are kept, and what to tell."""
