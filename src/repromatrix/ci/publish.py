@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
+from repromatrix.analysis.results import NOT_YET_RUN
 from repromatrix.backends.hardware import platform_name
 from repromatrix.cases.load import Corpus, load_corpus
 from repromatrix.ci import branch
@@ -19,7 +20,6 @@ from repromatrix.environments.git import GitError
 from repromatrix.matrix.axes import parse_cell_id
 from repromatrix.model.cell import Cell
 from repromatrix.model.errors import InputError
-from repromatrix.model.reason import Code, Reason
 from repromatrix.model.records import SetupFailure, SetupFailureKind, now
 from repromatrix.model.text import count
 from repromatrix.report.news import News, news_since
@@ -118,14 +118,14 @@ def _unfinished(jobs: list[dict[str, str]], results: Path) -> list[str]:
 def _record_missing(project: Project, jobs: list[dict[str, str]]) -> list[str]:
     """What was planned and has no result is an error, so that the next night tries it again."""
     cells = [_cell(name) for job in jobs for name in job["cells"].split()]
-    not_run = (Reason(Code.NOT_YET_RUN), Reason(Code.NO_GPU, {"detail": NO_GPU_RUNNER}))
+    not_run = (NOT_YET_RUN, NO_GPU_RUNNER)
     platform, missing = platform_name(), []
     for case, cell in itertools.product(project.selected.cases.values(), cells):
         for trial in case.trials(cell):
             result = project.results.result(case, trial, platform)
             kind, requirements = SetupFailureKind.SETUP_FAILED, case.requirements(trial.vary)
             failure = SetupFailure(now(), trial, platform, requirements, kind, _JOB_DIED)
-            if result.reason == Reason(Code.SETUP_FAILED, {"detail": _JOB_DIED}):
+            if result.reason == _JOB_DIED:
                 missing.append(trial)
             elif result.stale or result.reason in not_run:
                 missing.append(trial)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from repromatrix.analysis.needs import needed_measurements
+from repromatrix.analysis.bridge import needed_measurements
 from repromatrix.model.cell import Cell, Channel, channel_of, torch_order
 from repromatrix.model.verdict import Verdict
 from repromatrix.schedule.search import next_to_narrow

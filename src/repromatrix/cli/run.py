@@ -9,7 +9,7 @@ from typing import Annotated
 from rich.text import Text
 from typer import Argument, Exit, Option
 
-from repromatrix.analysis.trials import ruled_out
+from repromatrix.analysis.results import ruled_out
 from repromatrix.cli import options as o
 from repromatrix.cli.console import say, show, show_json
 from repromatrix.cli.exits import finish
@@ -25,7 +25,6 @@ from repromatrix.model.text import count, grouped
 from repromatrix.model.verdict import MEASURED, Outcome
 from repromatrix.report.document import Document, status_document
 from repromatrix.report.news import CONDITIONS, news_since, read_baseline
-from repromatrix.report.reasons import describe_reason
 from repromatrix.report.terminal import plain_table
 from repromatrix.report.vocabulary import stage_lines
 from repromatrix.schedule.sweep import planned_jobs
@@ -119,7 +118,7 @@ def _sum_up(runner: Runner, seconds: float) -> bool:
     jobs = planned_jobs(runner.state)
     has_measured = any(job.result.outcome in MEASURED for job in jobs)
     blocked = {
-        job.cell.id: describe_reason(job.result.reason)
+        job.cell.id: job.result.reason
         for job in jobs
         if job.result.outcome is Outcome.NOT_RUN
         and not (job.result.attempts or ruled_out(job.case, job.trial))

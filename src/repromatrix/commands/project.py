@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from repromatrix.analysis.results import Results
+from repromatrix.analysis.bridge import Results
 from repromatrix.cases.load import Corpus, load_corpus
 from repromatrix.model.case import Case
 from repromatrix.model.errors import InputError

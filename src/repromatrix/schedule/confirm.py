@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from repromatrix.analysis.needs import Need, needed_measurements
+from repromatrix.analysis.bridge import Need, needed_measurements
 from repromatrix.model.case import Case
 from repromatrix.model.cell import Trial
 from repromatrix.schedule.job import Job, Purpose

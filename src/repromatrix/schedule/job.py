@@ -14,7 +14,7 @@ from repromatrix.model.records import (
     SetupFailureKind,
     now,
 )
-from repromatrix.model.verdict import Measurement, Result
+from repromatrix.model.verdict import Result
 from repromatrix.schedule.plan import Options
 
 
@@ -71,9 +71,14 @@ class Job:
         is_on_cpu = self.cell.device == "cpu"
         return may_use_inductor and not may_test_the_cache and is_our_install and is_on_cpu
 
-    def measurement(self, conditions: Conditions) -> Measurement | None:
+    def measurement(self, conditions: Conditions) -> Result | None:
         """The stored attempts that this one would be like."""
-        return self.result.measured_under(conditions, self.is_cold(conditions))
+        for last in self.result.attempts[-1:]:
+            if last.conditions == conditions and not (
+                self.options.cold and last.had_compiler_cache
+            ):
+                return self.result
+        return None
 
     def can_reuse(self, conditions: Conditions) -> bool:
         measurement = self.measurement(conditions)
@@ -113,7 +118,4 @@ class Job:
         result = self.result
         if self.pins or (result.attempts and failure.kind is not SetupFailureKind.SETUP_FAILED):
             return False
-        told = (
-            reason.data.get("detail") for reason in (result.reason, result.later_error) if reason
-        )
-        return failure.detail not in told
+        return failure.detail not in (result.reason, result.later_error)
