@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
 
 from repromatrix.model.text import hide_credentials, printable
 
@@ -19,7 +19,6 @@ _SECRET_PARAMETER = re.compile(
 _MIN_SECRET_LENGTH = 8
 
 
-@lru_cache(maxsize=512)
 def publishable(text: str) -> str:
     return anonymous(printable(text))
 
@@ -27,12 +26,11 @@ def publishable(text: str) -> str:
 def anonymous(text: str, more_secrets: Sequence[str] = ()) -> str:
     for secret in (*more_secrets, *_secrets()):
         text = text.replace(secret, "***")
-    if "/" not in text:
-        return text
     if "://" in text:
         text = _SECRET_PARAMETER.sub(r"\1***", hide_credentials(text))
-    for needle, pattern, replacement in _paths():
-        if needle in text:
+    for literal, pattern, replacement in _paths():
+        # The patterns are slow on a long log.
+        if literal in text:
             text = pattern.sub(replacement, text)
     return text
 

@@ -32,7 +32,7 @@ class LocalBackend:
     def __init__(self, cache: Path, settings: BackendSettings | None = None) -> None:
         self._processes = (settings or BackendSettings()).processes(os.cpu_count() or 1)
         self.storage = Folder(cache)
-        self._lifelines: set[IO[bytes]] = set()
+        self._supervisor_inputs: set[IO[bytes]] = set()
         self._cancelled = False
         self._lock = threading.Lock()
 
@@ -84,14 +84,14 @@ class LocalBackend:
             with self._lock, suppress(BrokenPipeError):
                 if self._cancelled:
                     raise Cancelled
-                self._lifelines.add(supervisor.stdin)
+                self._supervisor_inputs.add(supervisor.stdin)
                 supervisor.stdin.write(request_for(command, self._processes))
                 supervisor.stdin.flush()
             try:
                 report = supervisor.stdout.readline()
             finally:
                 with self._lock:
-                    self._lifelines.discard(supervisor.stdin)
+                    self._supervisor_inputs.discard(supervisor.stdin)
             if report.endswith(b"\n"):
                 yield read_report(report, DISK_FULL)
             elif self._cancelled:
@@ -102,6 +102,6 @@ class LocalBackend:
     def cancel(self) -> None:
         with self._lock:
             self._cancelled = True
-            for lifeline in self._lifelines:
+            for pipe in self._supervisor_inputs:
                 with suppress(OSError):
-                    lifeline.close()
+                    pipe.close()

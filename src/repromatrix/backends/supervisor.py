@@ -20,12 +20,9 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-# Importing typing would slow every command.
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     import psutil
 
 OUTPUT_HALF = 128 * 1024
@@ -87,7 +84,7 @@ class Descendants:
     """The command's processes, on a machine that has others too."""
 
     def __init__(self) -> None:
-        self.abuse = ""
+        self.breach = ""
         self.next_walk = 0.0
         # Those that leave the process group are then handed to us.
         prctl(PR_SET_CHILD_SUBREAPER, 1)
@@ -98,7 +95,7 @@ class Descendants:
                 os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
             except ChildProcessError:
                 return []
-        # Importing it takes longer than most commands do.
+        # Imported here, since a container has no packages.
         import psutil
 
         return psutil.Process().children(recursive=True)
@@ -106,17 +103,17 @@ class Descendants:
     def enter(self) -> None:
         prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
 
-    def overrun(self, command: dict[str, Any]) -> bool:
+    def breaks_a_limit(self, command: dict[str, Any]) -> bool:
         """The limits that a container's cgroup and temporary folder would enforce."""
         if len(self.alive()) > command["processes"]:
-            self.abuse = f"it started over {command['processes']} processes: start fewer"
+            self.breach = f"it started over {command['processes']} processes: start fewer"
         elif (started := time.monotonic()) > self.next_walk:
             if folder_size(command["scratch"]) > command["memory"] // 2:
-                self.abuse = "it filled its folders, which hold half of --max-memory: raise that"
+                self.breach = "it filled its folders, which hold half of --max-memory: raise that"
             self.next_walk = started + 20 * (time.monotonic() - started)
-        return bool(self.abuse)
+        return bool(self.breach)
 
-    def exceed(self, memory: int) -> bool:
+    def exceed_memory(self, memory: int) -> bool:
         """RLIMIT_AS would not do: torch maps several GB that it never touches."""
         tree = self.alive()
 
@@ -144,7 +141,7 @@ class Descendants:
                     stray.wait(POLL_SECONDS)
 
     def fault(self, status: int) -> str:
-        return self.abuse
+        return self.breach
 
 
 class Container:
@@ -162,14 +159,14 @@ class Container:
         with contextlib.suppress(OSError):
             Path("/proc/self/oom_score_adj").write_text("1000")
 
-    def overrun(self, command: dict[str, Any]) -> bool:
+    def breaks_a_limit(self, command: dict[str, Any]) -> bool:
         """A script could catch the refusal of a process, and try again until its time is up."""
         return self.was_refused_a_process()
 
     def was_refused_a_process(self) -> bool:
         return bool(self.count("max ", "pids.events", "pids/pids.events"))
 
-    def exceed(self, memory: int) -> bool:
+    def exceed_memory(self, memory: int) -> bool:
         """The host's own OOM killer counts as a kill too, so the limit must have been met."""
         # Sampled as it runs, since a crash frees it. It fills too fast to be seen quite full.
         with contextlib.suppress(OSError):
@@ -235,12 +232,12 @@ def watch(
         if now - checked > MEMORY_POLL_SECONDS:
             checked = now
             reap_orphans(child)
-            if command["memory"] and processes.exceed(command["memory"]):
+            if command["memory"] and processes.exceed_memory(command["memory"]):
                 return "memory"
             # With no memory limit, it is a command of our own.
-            if command["memory"] and processes.overrun(command):
+            if command["memory"] and processes.breaks_a_limit(command):
                 return None
-    return "memory" if command["memory"] and processes.exceed(command["memory"]) else None
+    return "memory" if command["memory"] and processes.exceed_memory(command["memory"]) else None
 
 
 def collect(scratch: Path, names: list[str]) -> dict[str, str]:

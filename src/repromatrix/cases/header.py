@@ -18,8 +18,9 @@ def parse_header(toml: str, name: str) -> Header:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         cause, _, position = str(error).partition(" (at ")
         line = re.match(r"line (\d+)", position)
+        last_line = toml.count("\n")
         raise InputError(
-            f"{name}:{line[1] if line else toml.count(chr(10))}: the header is not valid TOML: "
+            f"{name}:{line[1] if line else last_line}: the header is not valid TOML: "
             f"{cause}. Quote text and versions, and close each bracket."
         ) from None
 

@@ -27,16 +27,16 @@ class Budget:
         self.locks = locks
         self.uv = uv
 
-    def notes_on(self, build: str) -> Path:
+    def metadata_of(self, build: str) -> Path:
         return self.storage.ledger / "builds" / build
 
     def folder_of(self, build: str) -> Path:
         return self.storage.root / "builds" / build
 
-    def note_packages(self, build: str, packages: Pins) -> None:
-        """Noted before they are fetched, so that even a killed install is evicted in full."""
-        self.notes_on(build).mkdir(parents=True, exist_ok=True)
-        with (self.notes_on(build) / _PACKAGES_FILE).open("a", encoding="utf-8") as file:
+    def record_packages(self, build: str, packages: Pins) -> None:
+        """Recorded before they are fetched, so that even a killed install is evicted in full."""
+        self.metadata_of(build).mkdir(parents=True, exist_ok=True)
+        with (self.metadata_of(build) / _PACKAGES_FILE).open("a", encoding="utf-8") as file:
             file.write(json.dumps(packages) + "\n")
 
     def was_exceeded(self) -> bool:
@@ -56,17 +56,17 @@ class Budget:
         """The least recently used first."""
         return [p.name for p in sorted(self.storage.ledger.glob("builds/*"), key=os.path.getmtime)]
 
-    def make_room(self, incoming: int, wanted: Pins = (), spared: Collection[str] = ()) -> bool:
+    def make_room(self, incoming: int, wanted: Pins = (), keep: Collection[str] = ()) -> bool:
         """Evicts builds that nobody is using until `incoming` more bytes fit, if they can."""
         if self.fits(incoming):
             return True
         for build in self.builds():
             with self.locks.attempt(build) as is_unused:
-                if is_unused and build not in spared:
+                if is_unused and build not in keep:
                     self.evict(build, wanted)
                     if self.fits(incoming):
                         return True
-        if spared:
+        if keep:
             return False
         # Environments hold their own links to their files, so this breaks none of them.
         self.uv.run("cache", "clean")
@@ -74,15 +74,15 @@ class Budget:
 
     def evict(self, build: str, wanted: Pins = ()) -> None:
         """Its files are freed only once uv's links to them go too, except those `wanted` next."""
-        notes = self.notes_on(build)
+        metadata = self.metadata_of(build)
         packages: set[tuple[str, str]] = set()
         with suppress(OSError, ValueError):
-            for line in (notes / _PACKAGES_FILE).read_text(encoding="utf-8").splitlines():
+            for line in (metadata / _PACKAGES_FILE).read_text(encoding="utf-8").splitlines():
                 packages.update((name, version) for name, version in json.loads(line))
         # First, so that a kill part-way leaves nothing that looks ready.
-        for marker in notes.glob("*.ready"):
+        for marker in metadata.glob("*.ready"):
             marker.unlink()
         if names := {name for name, _ in packages - set(wanted)}:
             self.uv.run("cache", "clean", *sorted(names))
         self.storage.remove(self.folder_of(build))
-        shutil.rmtree(notes, ignore_errors=True)
+        shutil.rmtree(metadata, ignore_errors=True)

@@ -65,7 +65,7 @@ class Cache:
 
     def renew(self, name: str) -> None:
         with suppress(OSError):
-            os.utime(self.budget.notes_on(name))
+            os.utime(self.budget.metadata_of(name))
 
     def _install_when_it_fits(
         self,
@@ -83,8 +83,8 @@ class Cache:
             with self.locks.hold("install"):
                 if self._is_ready(base):
                     return
-                spared = [base.parent.name, *self._leased[-spare:]] if spare else []
-                fits = self.budget.make_room(max(expected, self._largest), packages, spared)
+                keep = [base.parent.name, *self._leased[-spare:]] if spare else []
+                fits = self.budget.make_room(max(expected, self._largest), packages, keep)
                 if spare and not fits:
                     raise NoRoomYet
                 # With nothing else left, only installing can tell whether the estimate was high.
@@ -105,7 +105,7 @@ class Cache:
             if size > self.budget.limit:
                 raise self._too_large(size)
 
-        self.budget.note_packages(base.parent.name, packages)
+        self.budget.record_packages(base.parent.name, packages)
         try:
             self._create(base, install_within_budget)
         except Unavailable:
@@ -146,7 +146,7 @@ class Cache:
                 return found
             # A new name, since an altered copy may still be in use.
             copy = base.with_name(f"{stem}-{secrets.token_hex(4)}")
-            self.budget.note_packages(base.parent.name, changes)
+            self.budget.record_packages(base.parent.name, changes)
             try:
                 fingerprint = self._create(copy, install, copied_from=base)
             except Unavailable:
@@ -172,7 +172,7 @@ class Cache:
             return copy, expected
 
     def _find_copy(self, base: Path, stem: str) -> tuple[Path, str] | None:
-        for marker in self.budget.notes_on(base.parent.name).glob(f"{stem}-*.ready"):
+        for marker in self.budget.metadata_of(base.parent.name).glob(f"{stem}-*.ready"):
             copy = base.with_name(marker.stem)
             # Another thread may be renaming the marker, or still writing it.
             with suppress(FileNotFoundError):
@@ -205,7 +205,7 @@ class Cache:
 
     def _remove_altered_copies(self, name: str) -> None:
         """Each may hold a whole torch that nothing else links to."""
-        for marker in self.budget.notes_on(name).glob("*.altered"):
+        for marker in self.budget.metadata_of(name).glob("*.altered"):
             with self.locks.attempt(name) as is_unused:
                 if is_unused:
                     self.storage.remove(self.budget.folder_of(name) / marker.stem)
@@ -217,7 +217,7 @@ class Cache:
                 self.budget.make_room(0)
 
     def _marker(self, environment: Path) -> Path:
-        return self.budget.notes_on(environment.parent.name) / f"{environment.name}.ready"
+        return self.budget.metadata_of(environment.parent.name) / f"{environment.name}.ready"
 
     def marked_fingerprint(self, environment: Path) -> str:
         """The one that it had when it was finished. Empty if it is not finished."""

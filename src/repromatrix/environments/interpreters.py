@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -46,9 +47,11 @@ def describe(backend: Backend, executable: Path, contents: bool = False) -> Inte
     env = {k: v for k, v in backend.variables().items() if not k.startswith("PYTHON") or k in kept}
     script, report = "work/describe.py", "work/report.json"
     argv: list[str | Path] = [executable, "-B", "describe.py", "report.json"]
+    if contents:
+        argv.append("--contents")
     done = backend.run(
         Command(
-            argv + ["--contents"] * contents,
+            argv,
             env,
             backend.new_scratch(),
             _SECONDS,
@@ -111,21 +114,18 @@ class Interpreters:
         if done.fault:
             raise Unavailable(SetupFailureKind.SETUP_FAILED, done.fault)
         existing = dict.fromkeys(map(Path, done.output.splitlines()))
-        in_pyenv = sorted(existing.keys() - paths, key=_patch, reverse=True)
+        in_pyenv = sorted(existing.keys() - paths, key=_version_in_path, reverse=True)
         return [path for path in existing if path in paths] + in_pyenv
 
     def _from_uv(self, python: str) -> Iterator[Path]:
         find = ("python", "find", python, "--managed-python", "--system", "--no-project")
-        ways: list[list[tuple[str, ...]]] = [[find]]
+        with suppress(Unavailable):
+            yield Path(self.uv.run(*find).strip().rpartition("\n")[2])
         if self.may_download:
-            ways.append([("python", "install", python, "--no-bin"), find])
-        for commands in ways:
-            try:
-                outputs = [self.uv.run(*command) for command in commands]
-            except Unavailable:
-                continue
-            yield Path(outputs[-1].strip().rpartition("\n")[2])
+            with suppress(Unavailable):
+                self.uv.run("python", "install", python, "--no-bin")
+                yield Path(self.uv.run(*find).strip().rpartition("\n")[2])
 
 
-def _patch(path: Path) -> list[int]:
+def _version_in_path(path: Path) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", path.parent.parent.name)]

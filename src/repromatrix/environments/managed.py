@@ -94,7 +94,7 @@ class ManagedSource:
             self.interpreter.has_headers,
             fingerprint,
             is_ours=True,
-            notes=self.cache.budget.notes_on(prefix.parent.name),
+            notes=self.cache.budget.metadata_of(prefix.parent.name),
         )
 
     def _install_base(self, folder: Path) -> None:
@@ -104,26 +104,24 @@ class ManagedSource:
 
     def _install(self, folder: Path, packages: Pins) -> None:
         wheel = wheel_of(self.offer)
-        self.interpreters.uv.install(
-            folder / "bin/python",
-            [
-                torch_requirement(wheel) if pin[0] == "torch" else as_requirement(pin)
-                for pin in packages
-            ],
-            [
-                *self.resolver.index_options(wheel, dict(packages)),
-                # Attempts cannot write bytecode there.
-                *["--compile-bytecode"] * self.backend.is_confined,
-            ],
-        )
-        if named := [name for name, version in packages if version.startswith("@")]:
-            done = self._python(folder, "-c", INTACT_SCRIPT.read_text(encoding="utf-8"), *named)
+        requirements = [
+            torch_requirement(wheel) if pin[0] == "torch" else as_requirement(pin)
+            for pin in packages
+        ]
+        options = self.resolver.index_options(wheel, dict(packages))
+        if self.backend.is_confined:
+            # Attempts cannot write bytecode there.
+            options.append("--compile-bytecode")
+        self.interpreters.uv.install(folder / "bin/python", requirements, options)
+        if from_urls := [name for name, version in packages if version.startswith("@")]:
+            done = self._python(folder, "-c", INTACT_SCRIPT.read_text(encoding="utf-8"), *from_urls)
             if not done.succeeded:
                 cause = done.fault or first_line(done.output.strip().rpartition("\n")[2])
                 raise Unavailable(SetupFailureKind.SETUP_FAILED, f"{cause}: remove that dependency")
 
     def _python(self, folder: Path, *arguments: str) -> Completed:
-        scratch, usual = self.backend.new_scratch(), self.backend.variables()
+        scratch = self.backend.new_scratch()
+        usual = self.backend.variables()
         env = {name: usual[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in usual}
         env |= {"HOME": str(scratch / "home"), "TMPDIR": str(scratch / "tmp"), "USER": "repro"}
         return self.backend.run(Command([folder / "bin/python", *arguments], env, scratch, 600))

@@ -51,7 +51,9 @@ class Uv:
         env |= config.uv_network_variables()
         env |= {"UV_CACHE_DIR": str(storage.downloads), "UV_LINK_MODE": "hardlink", "NO_COLOR": "1"}
         env.setdefault("UV_PYTHON_INSTALL_DIR", str(storage.root / "pythons"))
-        return env | ({"UV_DEFAULT_INDEX": self.mirrors.pypi} if self.mirrors.pypi else {})
+        if self.mirrors.pypi:
+            env["UV_DEFAULT_INDEX"] = self.mirrors.pypi
+        return env
 
     def run(self, *arguments: str | Path) -> str:
         return self._run(arguments, {}).output
@@ -73,7 +75,7 @@ class Uv:
         done = self.backend.run(with_network(command, self.mirrors))
         if done.succeeded:
             return done
-        cause = done.fault or _condense(done.output) or "it was stopped"
+        cause = done.fault or _as_one_line(done.output) or "it was stopped"
         if "No space left on device" in done.output:
             raise HostError("The disk filled up during an install. Free some, or lower --max-disk.")
         if _NO_SOLUTION in done.output and not _INDEX_TROUBLE.search(done.output):
@@ -85,28 +87,21 @@ class Uv:
     def resolve(
         self, python: Path, requirements: Iterable[str], preferred: Pins, options: Sequence[str]
     ) -> Pins:
-        done = self._run(
-            [
-                *("pip", "compile", _WANTED, "--output-file", _RESOLVED, "--quiet"),
-                *("--python", str(python), "--no-header", "--no-annotate", *options),
-                # Whatever the user's uv.toml says. Its mirrors and certificates do apply.
-                *("--resolution", "highest", "--no-generate-hashes"),
-            ],
-            # uv keeps the versions that it finds in its output file, where it can.
-            {_WANTED: requirements, _RESOLVED: map(as_requirement, preferred)},
-        )
+        arguments = ["pip", "compile", _WANTED, "--output-file", _RESOLVED, "--python", str(python)]
+        arguments += ["--quiet", "--no-header", "--no-annotate", *options]
+        # These override the user's uv.toml. Its mirrors and certificates do apply.
+        arguments += ["--resolution", "highest", "--no-generate-hashes"]
+        # uv keeps the versions that it finds in its output file, where it can.
+        lists = {_WANTED: requirements, _RESOLVED: map(as_requirement, preferred)}
+        done = self._run(arguments, lists)
         lines = done.collected[f"work/{_RESOLVED}"].splitlines()
         return tuple(sorted(_as_pin(line) for line in lines if re.match(r"\w|\./", line)))
 
     def install(self, python: Path, requirements: Iterable[str], options: Sequence[str]) -> None:
+        arguments = ["pip", "install", "--requirements", _WANTED, "--python", str(python)]
+        arguments += ["--quiet", "--no-deps", "--no-require-hashes", *options]
         try:
-            self._run(
-                [
-                    *("pip", "install", "--requirements", _WANTED, "--quiet"),
-                    *("--python", str(python), "--no-deps", "--no-require-hashes", *options),
-                ],
-                {_WANTED: requirements},
-            )
+            self._run(arguments, {_WANTED: requirements})
         except Conflict as conflict:
             detail = f"a version chosen earlier is gone ({conflict}): run with --refresh"
             raise Unavailable(SetupFailureKind.SETUP_FAILED, detail) from None
@@ -126,6 +121,6 @@ def _as_pin(line: str) -> tuple[str, str]:
     return canonicalize_name(requirement.name), version
 
 
-def _condense(output: str) -> str:
+def _as_one_line(output: str) -> str:
     text = re.sub(r"[×╰├│─▶]+|^\s*(error|cause):", " ", output, flags=re.MULTILINE)  # noqa: RUF001
     return first_line(hide_credentials(" ".join(text.split())), 500)

@@ -23,7 +23,7 @@ _MAX_PARTS_OF_STATEMENT = 8
 
 
 @dataclass(frozen=True)
-class Run:
+class Snippet:
     # Its first line, and the one after its last.
     start: int
     stop: int
@@ -54,28 +54,29 @@ def cleaned(text: str) -> str:
     return text.strip("\n")
 
 
-def runs_in(lines: list[str]) -> Iterator[Run]:
+def snippets_in(lines: list[str]) -> Iterator[Snippet]:
     start = stop = position = 0
     imports: set[str] = set()
     while position < len(lines):
         line = lines[position].rstrip()
-        is_filler = not line or line.startswith("#")
-        end = None if is_filler else _end_of_statement(lines, position)
+        is_blank_or_comment = not line or line.startswith("#")
+        end = None if is_blank_or_comment else _end_of_statement(lines, position)
         # A page often repeats its code, or follows it with a workaround.
         is_new = (line in imports and _has_body(lines[start:stop])) or _SPLITS.match(line)
-        if is_new or not (is_filler or end):
+        if is_new or not (is_blank_or_comment or end):
             if stop > start:
-                yield Run(start, stop, "\n".join(lines[start:stop]))
-            start = stop = position + (not end)
+                yield Snippet(start, stop, "\n".join(lines[start:stop]))
+            start = stop = position if end else position + 1
             imports = set()
         if end:
             if stop == start and "# /// script" not in lines[start:position]:
                 start = position
-            imports |= {line} if line.startswith(("import ", "from ")) else set()
+            if line.startswith(("import ", "from ")):
+                imports.add(line)
             stop = end
         position = end or position + 1
     if stop > start:
-        yield Run(start, stop, "\n".join(lines[start:stop]))
+        yield Snippet(start, stop, "\n".join(lines[start:stop]))
 
 
 def _has_body(lines: list[str]) -> bool:
@@ -106,9 +107,10 @@ def _end_of_statement(lines: list[str], start: int) -> int | None:
     return None
 
 
-def may_go_on(lines: list[str], run: Run) -> bool:
+def may_continue(lines: list[str], snippet: Snippet) -> bool:
     """Whether what follows looks like more of its code, after a line that is not Python."""
-    nearby = [line for line in lines[run.stop : run.stop + 6] if line.strip() and line[0] != "#"]
-    if _SPLITS.search("\n".join(lines[run.stop : run.stop + 3])):
+    following = lines[snippet.stop : snippet.stop + 6]
+    nearby = [line for line in following if line.strip() and line[0] != "#"]
+    if _SPLITS.search("\n".join(following[:3])):
         return False
     return any(_CODE_LIKE.match(line) for line in nearby[:2])

@@ -18,6 +18,6 @@ def compare_nightlies(before: str, after: str) -> str | None:
         except (GitHubError, KeyError):
             return None
         sources += re.findall(r"nightly release \(([0-9a-f]{40})\)", message)[:1]
-    return (
-        f"https://github.com/{_REPOSITORY}/compare/{'...'.join(sources)}" if sources[1:] else None
-    )
+    if len(sources) < 2:
+        return None
+    return f"https://github.com/{_REPOSITORY}/compare/{sources[0]}...{sources[1]}"

@@ -105,8 +105,8 @@ def _header(
 def _notes(repro: Repro, own: Header, tree: ast.Module) -> Iterator[str]:
     if repro.added_imports:
         yield f"it lacked imports, so these were added: {'; '.join(repro.added_imports)}"
-    if repro.rivals:
-        yield f"the report has {count(repro.rivals, 'other block')} of code, left out"
+    if repro.blocks_left_out:
+        yield f"the report has {count(repro.blocks_left_out, 'other block')} of code, left out"
     usual = {"torch", "numpy", *imported_packages(tree)[0].values()}
     # A URL can put anything behind a usual name.
     if foreign := [

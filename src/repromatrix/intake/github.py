@@ -52,9 +52,8 @@ class GitHub:
         url = f"{self._api}/{path}?per_page=100"
         for _ in range(_MAX_PAGES):
             items, url = self._fetch(url)
-            yield from (
-                (one for one in items if isinstance(one, dict)) if isinstance(items, list) else ()
-            )
+            if isinstance(items, list):
+                yield from (item for item in items if isinstance(item, dict))
             # The token goes to no other server.
             if not url.startswith(f"{self._api}/"):
                 return

@@ -91,9 +91,7 @@ def _is_inverted(tree: ast.Module) -> bool:
 
 def _loops_for_ever(node: ast.AST) -> bool:
     leaves = ast.Break | ast.Return | ast.Yield
-    is_endless = isinstance(node, ast.While) and bool(
-        getattr(node.test, "value", None) in (True, 1)
-    )
+    is_endless = isinstance(node, ast.While) and getattr(node.test, "value", None) in (True, 1)
     return is_endless and not any(isinstance(inner, leaves) for inner in ast.walk(node))
 
 

@@ -9,7 +9,7 @@ from io import StringIO
 
 from markdown_it import MarkdownIt
 
-from repromatrix.intake.code import cleaned, may_go_on, runs_in, syntax_error
+from repromatrix.intake.code import cleaned, may_continue, snippets_in, syntax_error
 from repromatrix.intake.sources import Post
 
 _MARKDOWN = MarkdownIt("commonmark").disable(["html_block", "inline"])
@@ -71,7 +71,7 @@ def _fenced(text: str, label: str) -> Iterator[Piece]:
             yield Piece(text)
         return
     lines = code.split("\n")
-    first = next(runs_in(lines), None)
+    first = next(snippets_in(lines), None)
     rest = "\n".join(lines[first.stop :]) if first else ""
     # Code cut short at a mistake could pass where the whole would not, so only a log may follow.
     if first and not _LOG.search("\n".join(lines[: first.start])) and _follows_code(rest):
@@ -95,12 +95,12 @@ def _unfenced(text: str) -> Iterator[Piece]:
         yield from _fenced(text, "")
         return
     lines, position = text.replace("\xa0", " ").split("\n"), 0
-    for run in runs_in(lines):
-        if _LOOKS_LIKE_PYTHON.search(run.code):
-            before = "\n".join(lines[position : run.start])
+    for snippet in snippets_in(lines):
+        if _LOOKS_LIKE_PYTHON.search(snippet.code):
+            before = "\n".join(lines[position : snippet.start])
             yield Piece(before)
-            yield from _as_code(run.code, _label(before), may_go_on(lines, run))
-            position = run.stop
+            yield from _as_code(snippet.code, _label(before), may_continue(lines, snippet))
+            position = snippet.stop
     yield Piece("\n".join(lines[position:]))
 
 

@@ -16,34 +16,13 @@ from repromatrix.intake.pieces import Piece
 from repromatrix.intake.symptom import symptom_in
 from repromatrix.model.errors import InputError
 
+_MODULES = """copy dataclasses functools itertools math operator os random sys time unittest
+    torch einops einx numpy pytest triton"""
+_TYPES = ("Any", "Callable", "Dict", "List", "Optional", "Tuple", "Union")
 _USUAL_IMPORTS = {
-    **{
-        name: f"import {name}"
-        for name in [
-            "copy",
-            "dataclasses",
-            "functools",
-            "itertools",
-            "math",
-            "operator",
-            "os",
-            "random",
-            "sys",
-            "time",
-            "unittest",
-            "torch",
-            "einops",
-            "einx",
-            "numpy",
-            "pytest",
-            "triton",
-        ]
-    },
+    **{name: f"import {name}" for name in _MODULES.split()},
     **{name: f"from einops import {name}" for name in ("rearrange", "repeat")},
-    **{
-        name: f"from typing import {name}"
-        for name in ["Any", "Callable", "Dict", "List", "Optional", "Tuple", "Union"]
-    },
+    **{name: f"from typing import {name}" for name in _TYPES},
     "nn": "from torch import nn",
     "Tensor": "from torch import Tensor",
     "F": "import torch.nn.functional as F",
@@ -52,7 +31,7 @@ _USUAL_IMPORTS = {
     "dataclass": "from dataclasses import dataclass",
     "TestCase": "from torch.testing._internal.common_utils import TestCase",
 }
-_CONTRAST = re.compile(
+_WORKING = re.compile(
     r"(?i)work-?around|\bworks\b|\bworking\b|\bfix(es|ed)?\b|\binstead\b|\bis fine\b|\bpasses\b"
     r"|no (error|issue)|generated|output code"
 )
@@ -84,8 +63,7 @@ class Repro:
     place: int
     undefined: list[str]
     added_imports: list[str]
-    # How many blocks of code were left out.
-    rivals: int
+    blocks_left_out: int
     may_be_cut: bool
 
 
@@ -97,12 +75,10 @@ def choose_repro(pieces: list[Piece], name: str) -> Repro:
     scripts = {place: _joined(pieces, places[: n + 1], name) for n, place in enumerate(places)}
     ranks = {place: _rank(pieces, place, code, name) for place, code in scripts.items()}
     best = max(places, key=ranks.__getitem__, default=None)
-    flawed = next((n for n, one in enumerate(pieces) if one.flaw and not _is_contrast(one)), None)
+    flaws = [piece.flaw for piece in pieces if piece.flaw and not _is_said_to_work(piece)]
     # A snippet elsewhere is no substitute for a repro with a typo in it.
-    if flawed is not None and (best is None or not ranks[best].is_convincing):
-        raise InputError(
-            f"{name}: {pieces[flawed].flaw}. Save the text, fix that, and add the file."
-        )
+    if flaws and (best is None or not ranks[best].is_convincing):
+        raise InputError(f"{name}: {flaws[0]}. Save the text, fix that, and add the file.")
     if best is None:
         raise InputError(f"{name}: there is no Python code in it. Ask its reporter for a script.")
 
@@ -114,12 +90,12 @@ def choose_repro(pieces: list[Piece], name: str) -> Repro:
         end = head.end() if head and re.search("__future__|# ///", head[0]) else 0
         code = code[:end] + "\n".join(added) + "\n\n" + code[end:]
     code = with_test_runner(code, parse_code(code, name), read_traits(code).never_called)
-    rivals = sum(pieces[place].text not in scripts[best] for place in places)
-    return Repro(
-        code, best, sorted(missing - _USUAL_IMPORTS.keys()), added, rivals, pieces[best].may_be_cut
-    )
+    blocks_left_out = sum(pieces[place].text not in scripts[best] for place in places)
+    undefined = sorted(missing - _USUAL_IMPORTS.keys())
+    return Repro(code, best, undefined, added, blocks_left_out, pieces[best].may_be_cut)
 
 
+# Every pair of a report's blocks is compared, so each is asked about many times.
 @lru_cache(maxsize=256)
 def _undefined(code: str, name: str) -> frozenset[str]:
     messages = Checker(parse_code(code, name)).messages
@@ -137,12 +113,11 @@ def _joined(pieces: list[Piece], places: list[int], name: str) -> str:
     return code
 
 
-def _is_contrast(piece: Piece) -> bool:
+def _is_said_to_work(piece: Piece) -> bool:
     """By the last thing said, as in "That fails. This works:"."""
-    said = [
-        (m.start(), p is _CONTRAST) for p in (_CONTRAST, _FAILING) for m in p.finditer(piece.label)
-    ]
-    return max(said, default=(0, False))[1]
+    last_working = max((match.start() for match in _WORKING.finditer(piece.label)), default=-1)
+    last_failing = max((match.start() for match in _FAILING.finditer(piece.label)), default=-1)
+    return last_working > last_failing
 
 
 def _rank(pieces: list[Piece], place: int, code: str, name: str) -> _Rank:
@@ -156,11 +131,11 @@ def _rank(pieces: list[Piece], place: int, code: str, name: str) -> _Rank:
     is_continued = following < len(pieces) and code in _joined(pieces, [place, following], name)
     shows_error = any(symptom_in(piece.text) for piece in pieces[place + 1 : following])
     return _Rank(
-        not _is_contrast(pieces[place]),
+        not _is_said_to_work(pieces[place]),
         calls or bool(re.search(r"(?m)^\s*def test", code)),
         bool(re.search(r"torch|einops|einx|triton", code)),
         is_whole,
-        shows_error or not is_continued or _is_contrast(pieces[following]),
+        shows_error or not is_continued or _is_said_to_work(pieces[following]),
         -place,
     )
 

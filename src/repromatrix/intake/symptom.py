@@ -43,7 +43,8 @@ def symptom_in(text: str) -> Symptom | None:
     found = list(_EXCEPTION.finditer(text))
     # The last is the one that the script died of, or the one inside torch's wrappers.
     inner = [one for one in found if one[1] not in (*WRAPPERS, "InductorError")]
-    for match in (inner or found)[-1:]:
+    if found:
+        match = (inner or found)[-1]
         message = text[match.end() : match.end() + 1000]
         phrase = _stable_phrase(_END.split(message)[0])
         # Wrappers come and go between releases.

@@ -1,17 +1,12 @@
 """Which torch versions exist, and which cells are possible."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from repromatrix.matrix.axes import TorchSelector
+from repromatrix.matrix.index import Wheel
 from repromatrix.matrix.releases import nearest_series, series_of, table, tabled_releases
 from repromatrix.model.cell import Cell, Channel, channel_of, minor_of, torch_order
 from repromatrix.model.errors import InputError
-
-if TYPE_CHECKING:
-    from repromatrix.matrix.index import Wheel
 
 
 class Impossible(Exception):

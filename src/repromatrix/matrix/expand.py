@@ -44,10 +44,10 @@ def pythons_by_merit(versions: list[str], own: str = _RUNNING_PYTHON) -> list[st
     """First the one that most of these versions can compile on; of those, the nearest to ours."""
     votes = [python for one in map(nearest_series, versions) for python in one.compiling_pythons]
 
-    def demerit(python: str) -> tuple[int, int, str]:
+    def rank(python: str) -> tuple[int, int, str]:
         return -votes.count(python), abs(minor_of(python)[1] - minor_of(own)[1]), python
 
-    return sorted({own, *votes}, key=demerit)
+    return sorted({own, *votes}, key=rank)
 
 
 class _Expander:
@@ -57,7 +57,6 @@ class _Expander:
         self.own_python = own_python
         self.result = Expansion()
         self.combinations = 0
-        self._covered: dict[tuple[int, str], bool] = {}
 
     def expand(self, matrix: Matrix) -> Expansion:
         auto = self.choose_python([matrix.axes, *matrix.include])
@@ -118,20 +117,15 @@ class _Expander:
                 self.result.left_out[name] = "excluded by the matrix"
                 continue
             try:
-                yield Cell(self.date(torch, python, cuda), python, cuda)
+                yield Cell(self.concrete_version(torch, python, cuda), python, cuda)
             except Impossible as reason:
                 self.result.left_out[name] = str(reason)
                 if name not in self.result.undated:
                     self.result.undated.append(name)
 
     def covers(self, selectors: tuple[TorchSelector, ...], torch: str) -> bool:
-        # Asked again for each Python and CUDA build.
-        key = (id(selectors), torch)
-        if key not in self._covered:
-            self._covered[key] = not selectors or self.any_admits(selectors, torch)
-        return self._covered[key]
-
-    def any_admits(self, selectors: tuple[TorchSelector, ...], torch: str) -> bool:
+        if not selectors:
+            return True
         if torch in ("rc", "nightly"):
             return any(selector.kind == torch for selector in selectors)
         return any(
@@ -139,7 +133,7 @@ class _Expander:
             for selector in selectors
         )
 
-    def date(self, torch: str, python: str, cuda: str) -> str:
+    def concrete_version(self, torch: str, python: str, cuda: str) -> str:
         """The concrete version that `rc` or `nightly` stands for today."""
         if torch == "nightly":
             if nightlies := self.catalog.prereleases(Channel.NIGHTLY, python, cuda):

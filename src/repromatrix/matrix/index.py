@@ -63,6 +63,7 @@ class Wheel:
             return True
 
 
+# Asked for each of an index's thousands of wheels.
 @cache
 def _tags_for(python: str) -> frozenset[tags.Tag]:
     version, name = minor_of(python), "cp" + python.replace(".", "")

@@ -25,7 +25,7 @@ from repromatrix.model.mirrors import Mirrors
 from repromatrix.model.records import Host
 
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-_CHORE_SECONDS = 1800
+_MAINTENANCE_SECONDS = 1800
 
 
 class Docker:
@@ -38,7 +38,7 @@ class Docker:
         self.engine = Engine()
         self.containers = Containers(self.engine)
         self.images = Images(self.engine, settings, mirrors, tell)
-        self.volume = Volume(self.engine, folder, self._do_chore)
+        self.volume = Volume(self.engine, folder, self._run_on_volume)
         self.plain = self._built_on(lambda: settings.base_image)
         self._with_nvcc: dict[str, DockerBackend] = {}
 
@@ -65,10 +65,10 @@ class Docker:
             has_volume=True,
         )
 
-    def _do_chore(self, *argv: str | Path) -> Completed:
+    def _run_on_volume(self, *argv: str | Path) -> Completed:
         scratch, env = self.plain.new_scratch(), {"PATH": _DEFAULT_PATH}
         return self.plain.run(
-            Command(argv, env, scratch, _CHORE_SECONDS, access=Access.WRITE_STORAGE)
+            Command(argv, env, scratch, _MAINTENANCE_SECONDS, access=Access.WRITE_STORAGE)
         )
 
 
@@ -139,7 +139,7 @@ class DockerBackend:
     def _remote_cpu_info(self) -> str:
         """Only a container can see the CPU of another machine."""
         argv, env = ["cat", "/proc/cpuinfo"], {"PATH": _DEFAULT_PATH}
-        return self.run(Command(argv, env, self.new_scratch(), _CHORE_SECONDS)).output
+        return self.run(Command(argv, env, self.new_scratch(), _MAINTENANCE_SECONDS)).output
 
     def new_scratch(self) -> Path:
         return scratch_in(SCRATCH_PARENT)

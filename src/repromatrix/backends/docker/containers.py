@@ -39,7 +39,7 @@ class Session:
 class Containers:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
-        self._lifelines: set[Any] = set()
+        self._open_streams: set[Any] = set()
         self._cancelled = False
         self._lock = threading.Lock()
 
@@ -64,7 +64,7 @@ class Containers:
             with self._attached(container) as stream:
                 with self.engine.calling():
                     api.start(container)
-                yield Session(container, self._converse(stream, request, seconds))
+                yield Session(container, self._send_and_receive(stream, request, seconds))
         finally:
             self._remove(container)
 
@@ -77,24 +77,24 @@ class Containers:
             with self._lock:
                 if self._cancelled:
                     raise Cancelled
-                self._lifelines.add(stream)
+                self._open_streams.add(stream)
             yield stream
         finally:
             with self._lock:
-                self._lifelines.discard(stream)
+                self._open_streams.discard(stream)
             hang_up(stream)
 
-    def _converse(self, stream: Any, request: bytes, seconds: float) -> bytes:
+    def _send_and_receive(self, stream: Any, request: bytes, seconds: float) -> bytes:
         watchdog = threading.Timer(seconds + _GRACE_SECONDS, hang_up, [stream])
         watchdog.daemon = True
         watchdog.start()
-        report, complaint = bytearray(), bytearray()
+        report, errors = bytearray(), bytearray()
         try:
             with suppress(OSError):
                 socket_of(stream).sendall(request)
             with suppress(OSError):
                 for channel, data in frames_iter(stream, tty=False):
-                    (report if channel == STDOUT else complaint).extend(data)
+                    (report if channel == STDOUT else errors).extend(data)
                     if report.endswith(b"\n"):
                         return bytes(report)
         finally:
@@ -102,8 +102,8 @@ class Containers:
         if self._cancelled:
             raise Cancelled
         self.engine.check_alive()
-        last_words = complaint.decode(errors="replace").strip().rpartition("\n")[2]
-        raise Refusal(first_line(last_words) or "it was stopped from outside, or lacked memory")
+        last_error = errors.decode(errors="replace").strip().rpartition("\n")[2]
+        raise Refusal(first_line(last_error) or "it was stopped from outside, or lacked memory")
 
     def _remove(self, container: str) -> None:
         """Returns once it is gone, and its GPU and memory are free."""
@@ -131,7 +131,7 @@ class Containers:
     def cancel(self) -> None:
         with self._lock:
             self._cancelled = True
-            for stream in self._lifelines:
+            for stream in self._open_streams:
                 hang_up(stream)
 
 

@@ -24,7 +24,7 @@ from repromatrix.model.text import digest, first_line, hide_credentials, printab
 _BASE_LABEL = f"{LABEL}.base"
 _FETCH = f"{LABEL}.fetch"
 _PRUNE_TRIES = 10
-_BUILDER_CHATTER = ("--->", "Removing intermediate", "Step ")
+_PROGRESS = ("--->", "Removing intermediate", "Step ")
 _PUSH_SECONDS = 3600
 
 
@@ -55,7 +55,7 @@ class Images:
         if not self.find_ready(name):
             with _explained(f"Cannot pull the image {name}", fix):
                 self._pull(name)
-        return _certain(self.find_ready(name), name)
+        return _required(self.find_ready(name), name)
 
     def find(self, recipe: Recipe) -> Image | None:
         """None too if its base's name has since come to mean another image here."""
@@ -134,7 +134,7 @@ class Images:
             # are those of killed builds, and newer ones may be in use.
             self._prune({"label": f"{_FETCH}={build}"})
             self._prune({"label": _FETCH, "until": "3h"})
-        return _certain(self.find(recipe), name)
+        return _required(self.find(recipe), name)
 
     def _prune(self, filters: dict[str, str]) -> None:
         # The engine refuses while another prune is running.
@@ -153,13 +153,13 @@ class Images:
 
     def _follow(self, start: Callable[[], Iterable[dict[str, Any]]]) -> None:
         """The engine reports a failure inside the stream, after a status of 200."""
-        said: deque[str] = deque(maxlen=3)
+        last_lines: deque[str] = deque(maxlen=3)
         with self.engine.calling():
             for event in start():
                 lines = printable(event.get("stream", "")).strip().split("\n")
-                said += (line for line in lines if line and not line.startswith(_BUILDER_CHATTER))
+                last_lines += (line for line in lines if line and not line.startswith(_PROGRESS))
                 if error := event.get("error") or event.get("errorDetail", {}).get("message"):
-                    cause = " ".join(said) if "returned a non-zero code" in error else error
+                    cause = " ".join(last_lines) if "returned a non-zero code" in error else error
                     raise Refusal(first_line(hide_credentials(cause), 500))
 
     def _inspect(self, name: str) -> dict[str, Any] | None:
@@ -184,7 +184,7 @@ def _explained(what: str, fix: str) -> Iterator[None]:
         raise NotPrepared(f"{what}: {str(refusal).rstrip('.')}. {fix}") from None
 
 
-def _certain(image: Image | None, name: str) -> Image:
+def _required(image: Image | None, name: str) -> Image:
     if image is None:
         raise NotPrepared(f"The image {name} was removed or replaced as it arrived. Run again.")
     return image
