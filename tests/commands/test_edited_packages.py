@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from repromatrix.backends.folder import Folder
-from support.workspace import FIXED_IN_2_11, Output, standin_environment
+from support.workspace import FIXED_IN_2_11, standin_environment
 
 NEEDS_CLEAN_NUMPY = "import numpy\nassert numpy.__version__ != '2.0.0', 'the bug'"
 # The file keeps its size.
@@ -44,16 +44,24 @@ def test_a_build_installed_later_does_not_get_the_edit_from_the_download_cache(p
     assert project.run("--torch", "2.10").outcomes("bug") == ["reproduces", "reproduces"]
 
 
-def test_a_case_that_runs_at_the_same_time_never_gets_a_wrong_outcome(project, tmp_path):
+def test_a_case_that_runs_at_the_same_time_is_run_again_alone(project, tmp_path):
     started, edited = str(tmp_path / "started"), str(tmp_path / "edited")
     wait = "import os, time\nwhile not os.path.exists({!r}): time.sleep(0.02)\n"
     project.case("edits", f"{wait.format(started)}{EDITS_TORCH}\nopen({edited!r}, 'w')")
     body = f"open({started!r}, 'w')\n{wait.format(edited)}{FIXED_IN_2_11}"
     project.case("bug", body, dependencies=["einx"])
-    with project.start("run", "--jobs", "2", "--json") as run:
-        output = Output(*run.communicate(timeout=120))
-    assert output.outcomes("bug") in (["error"], ["reproduces"])
-    assert project.run("--case", "bug").outcomes("bug") == ["reproduces"]
+    output = project.run("--jobs", "2")
+    assert output.outcomes("edits") + output.outcomes("bug") == ["error", "reproduces"]
+
+
+def test_an_edit_during_a_smoke_test_costs_its_cell_nothing(project, index, tmp_path):
+    mark = str(tmp_path / "edited")
+    edits_once = f"import os\nif not os.path.exists({mark!r}):\n    open({mark!r}, 'w')\n"
+    edits_once += "    open(__file__, 'a').write('# edited')\n"
+    index.add_torch("2.10.0", extra={"torch/_dynamo/__init__.py": edits_once})
+    project.case("bug", FIXED_IN_2_11)
+    assert project.run().outcomes("bug") == ["reproduces"]
+    assert os.path.exists(mark)
 
 
 def test_after_an_edit_of_the_users_own_environment_nothing_in_it_counts(project, tmp_path):

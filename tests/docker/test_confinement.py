@@ -27,7 +27,7 @@ def test_only_its_temporary_folders_are_writable(run, engine):
 
 
 def test_it_sees_no_file_process_or_variable_of_the_host(run, engine, tmp_path):
-    assert engine.volume.ledger
+    assert engine.volume.metadata
     downloads = engine.volume.downloads.parent
     code = f"""
 import os

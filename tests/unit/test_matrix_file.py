@@ -17,7 +17,7 @@ def expanded(text, profile=None, flags=None, **options):
 
 
 def ids(*args, **kwargs):
-    return [offer.cell.id.removeprefix("torch") for offer in expanded(*args, **kwargs).offers]
+    return [offer.cell.id.removeprefix("torch") for offer in expanded(*args, **kwargs).possible]
 
 
 def test_unquoted_versions_keep_their_trailing_zero():
@@ -81,13 +81,13 @@ def test_impossible_combinations_are_left_out_with_the_reason():
 
 @pytest.mark.parametrize(("own", "chosen"), [("3.11", "3.11"), ("3.12", "3.12"), ("3.15", "3.13")])
 def test_auto_is_the_nearest_python_that_suits_every_release(own, chosen):
-    offers = expanded("torch: [2.7, 2.16]", own_python=own).offers
+    offers = expanded("torch: [2.7, 2.16]", own_python=own).possible
     assert [offer.cell.python for offer in offers] == [chosen, chosen]
 
 
 def test_a_version_that_does_not_exist_is_a_problem_that_spares_the_rest():
     expansion = expanded("python: 3.11\ntorch: [2.8.3, 2.9]")
-    assert [offer.cell.torch for offer in expansion.offers] == ["2.9.1"]
+    assert [offer.cell.torch for offer in expansion.possible] == ["2.9.1"]
     assert expansion.problems == [
         "matrix.yaml:2: no torch release matches '2.8.3'. Choose from: 2.8.0."
     ]

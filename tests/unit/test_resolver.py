@@ -27,7 +27,7 @@ def resolve(index, tmp_path):
     def packages(torch, *requirements):
         indexes = Indexes(mirrors)
         resolver = Resolver(indexes, Store(tmp_path / "results"), sys.platform, refresh=False)
-        wheel = OnlineCatalog(indexes).offer(Cell(torch, PYTHON, "cpu"))
+        wheel = OnlineCatalog(indexes).wheel_for(Cell(torch, PYTHON, "cpu"))
         return dict(resolver.resolve(wheel, tuple(sorted(requirements)), interpreters).packages)
 
     return packages

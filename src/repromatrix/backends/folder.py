@@ -21,7 +21,7 @@ class Folder:
         return self.root / "uv"
 
     @property
-    def ledger(self) -> Path:
+    def metadata(self) -> Path:
         return self.root
 
     def size(self, path: Path) -> int:
@@ -35,7 +35,7 @@ class Folder:
     def remove(self, path: Path) -> None:
         shutil.rmtree(path, ignore_errors=True)
 
-    def make_open(self, path: Path) -> None:
+    def make_output_folder(self, path: Path) -> None:
         path.mkdir()
 
     def link_tree(self, source: Path, target: Path) -> None:

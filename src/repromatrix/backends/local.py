@@ -26,7 +26,7 @@ _MAX_TEMP_PATH = 30
 
 
 class LocalBackend:
-    caution = "Scripts run on this machine with your rights: run only cases that you trust."
+    safety_note = "Scripts run on this machine with your rights: run only cases that you trust."
     is_confined = False
 
     def __init__(self, cache: Path, settings: BackendSettings | None = None) -> None:

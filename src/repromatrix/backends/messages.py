@@ -26,7 +26,7 @@ def request_for(command: Command, processes: int) -> bytes:
         "seconds": command.seconds,
         "memory": command.memory,
         "processes": processes,
-        "borrowed": {name: str(path) for name, path in command.borrowed.items()},
+        "cached_files": {name: str(path) for name, path in command.cached_files.items()},
         "files": {name: data.decode("latin-1") for name, data in command.files.items()},
         "collect": list(command.collect),
     }

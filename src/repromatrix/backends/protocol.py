@@ -23,8 +23,8 @@ class Access(Flag):
     NOTHING = 0
     NETWORK = auto()
     WRITE_STORAGE = auto()
-    # Only into the folders of `Storage.make_open`, and with no more rights than an attempt has.
-    WRITE_OPEN = auto()
+    # Only into a folder from `Storage.make_output_folder`, with no more rights than an attempt.
+    WRITE_OUTPUT = auto()
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Command:
     files: Mapping[str, bytes] = field(default_factory=dict)
     collect: Sequence[str] = ()
     # Files of the storage, copied into scratch. Large ones are linked if nothing can edit them.
-    borrowed: Mapping[str, Path] = field(default_factory=dict)
+    cached_files: Mapping[str, Path] = field(default_factory=dict)
     access: Access = Access.NOTHING
     gpus: Sequence[Gpu] = ()
 
@@ -62,7 +62,7 @@ class Completed:
 
 
 class Storage(Protocol):
-    """Where a backend keeps environments. Paths are as its commands see them, but for `ledger`."""
+    """Where a backend keeps environments. All paths but `metadata` are as commands see them."""
 
     @property
     def root(self) -> Path: ...
@@ -72,8 +72,8 @@ class Storage(Protocol):
         """For uv's cache."""
 
     @property
-    def ledger(self) -> Path:
-        """A folder of this machine, for notes on what the storage holds."""
+    def metadata(self) -> Path:
+        """A folder of this machine, for the files that describe what the storage holds."""
 
     def size(self, path: Path) -> int:
         """In bytes, counting a hard-linked file once."""
@@ -82,8 +82,8 @@ class Storage(Protocol):
 
     def remove(self, path: Path) -> None: ...
 
-    def make_open(self, path: Path) -> None:
-        """Makes a folder that a command with `Access.WRITE_OPEN` can write to."""
+    def make_output_folder(self, path: Path) -> None:
+        """Makes a folder that a command with `Access.WRITE_OUTPUT` can write to."""
 
     def link_tree(self, source: Path, target: Path) -> None:
         """Copies a folder, as hard links."""
@@ -100,7 +100,7 @@ class Storage(Protocol):
 
 class Backend(Protocol):
     @property
-    def caution(self) -> str:
+    def safety_note(self) -> str:
         """What a user should know before running a stranger's script here."""
 
     @property

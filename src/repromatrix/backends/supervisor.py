@@ -292,7 +292,7 @@ def supervise(command: dict[str, Any], processes: Descendants | Container) -> di
     }
 
 
-def borrow(source: str, target: Path, is_read_only: bool) -> None:
+def add_cached_file(source: str, target: Path, is_read_only: bool) -> None:
     """Whatever is missing, the command makes for itself."""
     with contextlib.suppress(OSError):
         is_large = os.path.getsize(source) > MAX_COPIED_BYTES
@@ -315,8 +315,8 @@ def serve(command: dict[str, Any], processes: Descendants | Container) -> dict[s
             for name, data in command["files"].items():
                 (scratch / name).parent.mkdir(parents=True, exist_ok=True)
                 (scratch / name).write_bytes(data.encode("latin-1"))
-            for name, path in command["borrowed"].items():
-                borrow(path, scratch / name, is_read_only=isinstance(processes, Container))
+            for name, path in command["cached_files"].items():
+                add_cached_file(path, scratch / name, is_read_only=isinstance(processes, Container))
         except OSError as error:
             return {"fault": f"cannot write to {scratch.parent}: {error.strerror}"}
         if command["argv"]:

@@ -10,9 +10,9 @@ from repromatrix.cli import options as o
 from repromatrix.cli.console import say, show
 from repromatrix.cli.exits import ExitStatus
 from repromatrix.intake.draft import draft_case
-from repromatrix.intake.filing import file_case, twin_of
 from repromatrix.intake.github import GitHub
 from repromatrix.intake.sources import read_report
+from repromatrix.intake.writing import find_duplicate, write_case
 from repromatrix.model.errors import InputError
 
 
@@ -39,10 +39,10 @@ def add(
         try:
             report = read_report(source, github)
             draft = draft_case(replace(report, link=issue or report.link), given)
-            if twin := twin_of(draft.case, cases):
+            if twin := find_duplicate(draft.case, cases):
                 show(f"Kept  {twin}, which {report.name} has given already")
                 continue
-            written.append(path := file_case(draft.case, cases))
+            written.append(path := write_case(draft.case, cases))
         except InputError as problem:
             say(f"error: {problem}", "red")
             has_failed = True

@@ -159,7 +159,7 @@ def plan(
     )
     problems = [*project.selected.problems.values(), *remarks.problems]
     document, backends = plan_document(runner.state, remarks, problems), runner.machine.backends
-    for note in [*remarks.notes, backends.caution(backends.main)]:
+    for note in [*remarks.notes, backends.safety_note(backends.main)]:
         say(note, "dim")
     if json:
         show_json(document)

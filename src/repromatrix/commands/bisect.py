@@ -117,8 +117,8 @@ def _bisection(runner: Runner, axis: TorchAxis, selectors: tuple[TorchSelector, 
 
 def _versions_of(runner: Runner, axis: TorchAxis, selector: TorchSelector) -> list[str]:
     expansion = expand_one(runner.machine.catalog, selector, (axis.python,), axis.builds)
-    if expansion.offers:
-        return [offer.cell.torch for offer in expansion.offers]
+    if expansion.possible:
+        return [one.cell.torch for one in expansion.possible]
     if selector.text in axis.outcomes(runner.state):
         return [selector.text]
     name, reason = next(iter(expansion.left_out.items()))

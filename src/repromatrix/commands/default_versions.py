@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from repromatrix.commands.planning import Remarks, Selection
 from repromatrix.matrix.axes import Axes, TorchSelector
-from repromatrix.matrix.catalog import Catalog, Impossible
-from repromatrix.matrix.expand import Expansion, expand, pythons_by_merit
+from repromatrix.matrix.catalog import Catalog, ImpossibleCell
+from repromatrix.matrix.expand import Expansion, expand, pythons_best_first
 from repromatrix.matrix.file import Matrix
 from repromatrix.model.case import Case
 from repromatrix.model.cell import Cell, Channel, channel_of, minor_of, torch_order
@@ -22,7 +22,7 @@ def builds_for(case: Case, flags: Axes) -> tuple[str, ...]:
 
 def pythons_for(case: Case, versions: list[str]) -> list[str]:
     """The best first."""
-    allowed = [python for python in pythons_by_merit(versions) if case.accepts_python(python)]
+    allowed = [python for python in pythons_best_first(versions) if case.accepts_python(python)]
     if not allowed:
         raise InputError(f"{case.id}: no torch runs on Python {case.requires_python}. Widen that.")
     return allowed
@@ -56,9 +56,11 @@ def cells_to_try(
             for some in ([named] if named else [(python,) for python in pythons])
         )
         first = next(expansions)
-        found = first if first.offers else next((one for one in expansions if one.offers), first)
+        found = (
+            first if first.possible else next((one for one in expansions if one.possible), first)
+        )
         remarks.left_out |= found.left_out
-        cells += [offer.cell for offer in found.offers]
+        cells += [one.cell for one in found.possible]
     return cells
 
 
@@ -103,9 +105,9 @@ def _reported(catalog: Catalog, case: Case, flags: Axes, remarks: Remarks) -> st
         return None
     if torch_order(case.reported).is_devrelease:
         build = builds_for(case, flags)[0].replace("default", catalog.default_cuda(case.reported))
-        with suppress(Impossible):
+        with suppress(ImpossibleCell):
             cell = Cell(case.reported, pythons_for(case, [case.reported])[0], build)
-            if catalog.offer(cell).wheel:
+            if catalog.wheel_for(cell).wheel:
                 return case.reported
     release = torch_order(case.reported).base_version
     is_there = release in catalog.installable()

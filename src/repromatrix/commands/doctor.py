@@ -9,7 +9,7 @@ from typing import Literal
 
 from repromatrix import config
 from repromatrix.backends.docker.backend import Docker
-from repromatrix.backends.docker.engine import NoEngine, Refusal
+from repromatrix.backends.docker.engine import EngineError, NoEngine
 from repromatrix.backends.docker.passthrough import choose_access, pass_through
 from repromatrix.backends.hardware import visible_gpus
 from repromatrix.backends.protocol import Backend, Command, NotPrepared
@@ -47,7 +47,7 @@ def cells_to_check(path: Path | None, profile: str | None, flags: Axes) -> list[
         matrix = read_matrix(path or DEFAULT_MATRIX, profile)
     else:
         matrix = Matrix(Axes(torch=(parse_torch("latest", ""),)).over(DEFAULT_AXES))
-    return [offer.cell for offer in expand(matrix.with_flags(flags), Catalog()).offers]
+    return [one.cell for one in expand(matrix.with_flags(flags), Catalog()).possible]
 
 
 def examine(settings: BackendSettings, cells: list[Cell]) -> Iterator[Finding]:
@@ -58,7 +58,7 @@ def examine(settings: BackendSettings, cells: list[Cell]) -> Iterator[Finding]:
         if docker:
             yield from _engine(docker)
         elif backends.no_engine:
-            yield Finding("engine", "warning", backends.caution(backend))
+            yield Finding("engine", "warning", backends.safety_note(backend))
     except NoEngine as error:
         yield Finding("engine", "fault", str(error))
     yield from _gpus(cells, docker)
@@ -83,7 +83,7 @@ def _engine(docker: Docker) -> Iterator[Finding]:
         with docker.engine.calling():
             if not network.startswith("container:"):
                 docker.engine.api.inspect_network(network)
-    except Refusal:
+    except EngineError:
         fix = "Name one with --install-network, such as host."
         yield Finding("network", "fault", f"The engine has no network '{network}'. {fix}")
     if image := docker.plain.host().image:

@@ -43,7 +43,7 @@ class EnvironmentCache:
         """Builds that a run is using stay."""
         with self.budget.locks.hold("install"):
             self.budget.make_room(0)
-        shutil.rmtree(self.budget.storage.ledger / "judgements", ignore_errors=True)
+        shutil.rmtree(self.budget.storage.metadata / "judgements", ignore_errors=True)
 
 
 def environment_caches(

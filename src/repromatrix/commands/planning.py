@@ -89,7 +89,7 @@ def plan_run(
     cells = []
     if matrix.axes.torch or matrix.include:
         expansion = expand(matrix, machine.catalog, selection.all_patches)
-        cells = [offer.cell for offer in expansion.offers]
+        cells = [one.cell for one in expansion.possible]
         remarks.left_out |= expansion.left_out
         remarks.problems += expansion.problems
         remarks.notes += machine.catalog.notes

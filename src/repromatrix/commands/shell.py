@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 from repromatrix import config
 from repromatrix.commands.planning import Remarks
 from repromatrix.commands.runner import Runner
-from repromatrix.environments.environment import Unavailable, solution_for
+from repromatrix.environments.environment import Unavailable, resolve_or_raise
 from repromatrix.execute.attempt import ScriptSetup, plain_command
 from repromatrix.execute.smoke_test import SmokeTester
 from repromatrix.model.case import Case
@@ -53,11 +53,11 @@ def prepared_shell(
     """Installs what the cell needs, and gives a function that enters it."""
     machine = runner.machine
     source = machine.source(cell, case.nvcc)
-    runner.progress.note(machine.backends.caution(source.backend))
+    runner.progress.note(machine.backends.safety_note(source.backend))
     try:
         gpus = machine.gpus.usable(cell)
         source.backend.prepare()
-        resolution = solution_for(source, case.requirements(vary))
+        resolution = resolve_or_raise(source, case.requirements(vary))
         with source.lease():
             # For the bytecode that it leaves, which the environment below is copied with.
             SmokeTester(source, cell, machine.gpus).smoke_test()

@@ -42,7 +42,7 @@ def try_script(
     if downloads := _downloads(runner, case):
         progress.note(f"It will download {', '.join(downloads)}.")
     for cell in runner.state.plan.cells:
-        progress.note(machine.backends.caution(machine.source(cell).backend))
+        progress.note(machine.backends.safety_note(machine.source(cell).backend))
     runner.run_plan()
     return runner
 
@@ -54,7 +54,7 @@ def has_own_code(case: Case) -> bool:
 def _downloads(runner: Runner, case: Case) -> list[str]:
     machine, jobs, parts = runner.machine, runner.jobs_to_run(), []
     cells = dict.fromkeys(job.cell for job in jobs if not machine.is_installed(job.cell))
-    if wheels := {wheel for cell in cells if (wheel := machine.catalog.offer(cell).wheel)}:
+    if wheels := {wheel for cell in cells if (wheel := machine.catalog.wheel_for(cell).wheel)}:
         sizes = [machine.catalog.indexes.size_of(wheel) for wheel in wheels]
         size = format_size(sum(filter(None, sizes))) if all(sizes) else "size unknown"
         if any("+cpu" not in wheel.build.name for wheel in wheels):

@@ -28,7 +28,7 @@ class Budget:
         self.uv = uv
 
     def metadata_of(self, build: str) -> Path:
-        return self.storage.ledger / "builds" / build
+        return self.storage.metadata / "builds" / build
 
     def folder_of(self, build: str) -> Path:
         return self.storage.root / "builds" / build
@@ -42,19 +42,21 @@ class Budget:
     def was_exceeded(self) -> bool:
         """By the last measurement, which saves a run that installs nothing from measuring."""
         try:
-            return int((self.storage.ledger / "usage").read_text()) > self.limit
+            return int((self.storage.metadata / "usage").read_text()) > self.limit
         except (OSError, ValueError):
             return False
 
     def fits(self, incoming: int) -> bool:
         usage = self.storage.size(self.storage.root)
-        (self.storage.ledger / "usage").write_text(str(usage))
+        (self.storage.metadata / "usage").write_text(str(usage))
         has_disk = not incoming or incoming + _DISK_RESERVE <= self.storage.free()
         return has_disk and usage + incoming <= self.limit
 
     def builds(self) -> list[str]:
         """The least recently used first."""
-        return [p.name for p in sorted(self.storage.ledger.glob("builds/*"), key=os.path.getmtime)]
+        return [
+            p.name for p in sorted(self.storage.metadata.glob("builds/*"), key=os.path.getmtime)
+        ]
 
     def make_room(self, incoming: int, wanted: Pins = (), keep: Collection[str] = ()) -> bool:
         """Evicts builds that nobody is using until `incoming` more bytes fit, if they can."""

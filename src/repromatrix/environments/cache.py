@@ -28,11 +28,11 @@ _INSTALL_TRIES = 4
 
 
 class Cache:
-    def __init__(self, budget: Budget, tell: Callable[[str], None]):
+    def __init__(self, budget: Budget, notify: Callable[[str], None]):
         self.storage = budget.storage
         self.locks = budget.locks
         self.budget = budget
-        self.tell = tell
+        self.notify = notify
         self._largest = 0
         # In order of first use in this run.
         self._leased: list[str] = []
@@ -60,7 +60,7 @@ class Cache:
             yield base
 
     def ready_builds(self, prefix: str) -> list[str]:
-        markers = self.storage.ledger.glob(f"builds/{prefix}*/base.ready")
+        markers = self.storage.metadata.glob(f"builds/{prefix}*/base.ready")
         return [marker.parent.name for marker in markers]
 
     def renew(self, name: str) -> None:
@@ -93,7 +93,7 @@ class Cache:
                     self._install(base, packages, install)
                     return
             if not has_waited:
-                self.tell("Waiting for another run to finish with its environment (--max-disk)")
+                self.notify("Waiting for another run to finish with its environment (--max-disk)")
             has_waited = True
             self.locks.pause(2)
 

@@ -44,7 +44,7 @@ class Environment:
     # We installed it, so we may keep files in it.
     is_ours: bool = False
     # A folder of this machine, for what its smoke tests showed.
-    notes: Path = Path()
+    smoke_test_folder: Path = Path()
 
 
 class Source(Protocol):
@@ -78,7 +78,7 @@ class Source(Protocol):
         """The environment with these packages. Call it under a lease."""
 
 
-def solution_for(source: Source, requirements: tuple[str, ...]) -> Resolution:
+def resolve_or_raise(source: Source, requirements: tuple[str, ...]) -> Resolution:
     """A resolution that has packages. Raises Unavailable for one that has a conflict."""
     resolution = source.resolve(requirements)
     if resolution.conflict:

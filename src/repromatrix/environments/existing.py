@@ -73,7 +73,7 @@ class ExistingSource:
             {name: value for name, value in of_image.items() if not _HIDING.fullmatch(name)}
             # An attempt has its own HOME, which would hide packages installed with --user.
             | {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONUSERBASE": found.user_base},
-            notes=cache_root() / "smoke-tests",
+            smoke_test_folder=cache_root() / "smoke-tests",
         )
 
 

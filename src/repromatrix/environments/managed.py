@@ -11,7 +11,7 @@ from repromatrix.environments.environment import Environment, Unavailable
 from repromatrix.environments.interpreters import Interpreter, Interpreters
 from repromatrix.environments.resolver import Resolver, torch_requirement, wheel_of
 from repromatrix.environments.uv import as_requirement
-from repromatrix.matrix.catalog import Offer
+from repromatrix.matrix.catalog import CellWheel
 from repromatrix.model.cell import Pins
 from repromatrix.model.records import Resolution, SetupFailureKind
 from repromatrix.model.text import digest, first_line
@@ -20,7 +20,7 @@ from repromatrix.probe import INTACT_SCRIPT
 
 @dataclass(eq=False)
 class ManagedSource:
-    offer: Offer
+    cell_wheel: CellWheel
     resolver: Resolver
     interpreters: Interpreters
     cache: Cache
@@ -32,18 +32,18 @@ class ManagedSource:
 
     @property
     def interpreter(self) -> Interpreter:
-        return self.interpreters.find(self.offer.cell.python)
+        return self.interpreters.find(self.cell_wheel.cell.python)
 
     def known(self, requirements: tuple[str, ...]) -> Resolution | None:
-        return self.resolver.known(self.offer, requirements)
+        return self.resolver.known(self.cell_wheel, requirements)
 
     def resolve(self, requirements: tuple[str, ...]) -> Resolution:
-        return self.resolver.resolve(self.offer, requirements, self.interpreters)
+        return self.resolver.resolve(self.cell_wheel, requirements, self.interpreters)
 
     @property
     def _prefix(self) -> str:
         """Not the cell's id: one PyPI wheel serves both the cpu cell and a CUDA cell."""
-        return f"torch{self.offer.cell.torch}-py{self.offer.cell.python}-"
+        return f"torch{self.cell_wheel.cell.torch}-py{self.cell_wheel.cell.python}-"
 
     def _ready_builds(self) -> list[str]:
         # Looking into a volume takes the image, which is not to be built for this.
@@ -59,15 +59,15 @@ class ManagedSource:
 
     @contextmanager
     def lease(self, spare: int = 0) -> Iterator[None]:
-        cell, resolution = self.offer.cell, self.resolve(())
+        cell, resolution = self.cell_wheel.cell, self.resolve(())
         python = str(self.interpreter.base_prefix), self.backend.host().image
         name = self._prefix + digest(resolution.build, resolution.packages, python)
 
         def wheel_size() -> int | None:
-            return self.resolver.indexes.size_of(wheel_of(self.offer))
+            return self.resolver.indexes.size_of(wheel_of(self.cell_wheel))
 
         def install(folder: Path) -> None:
-            self.cache.tell(f"Installing torch {cell.torch} for Python {cell.python}")
+            self.cache.notify(f"Installing torch {cell.torch} for Python {cell.python}")
             self._install_base(folder)
 
         with self.cache.lease(name, resolution.packages, wheel_size, install, spare) as self._base:
@@ -94,7 +94,7 @@ class ManagedSource:
             self.interpreter.has_headers,
             fingerprint,
             is_ours=True,
-            notes=self.cache.budget.metadata_of(prefix.parent.name),
+            smoke_test_folder=self.cache.budget.metadata_of(prefix.parent.name),
         )
 
     def _install_base(self, folder: Path) -> None:
@@ -103,7 +103,7 @@ class ManagedSource:
         self._install(folder, self.resolve(()).packages)
 
     def _install(self, folder: Path, packages: Pins) -> None:
-        wheel = wheel_of(self.offer)
+        wheel = wheel_of(self.cell_wheel)
         requirements = [
             torch_requirement(wheel) if pin[0] == "torch" else as_requirement(pin)
             for pin in packages

@@ -10,7 +10,7 @@ from repromatrix.environments.environment import BASE_PACKAGES, Unavailable
 from repromatrix.environments.interpreters import Interpreters
 from repromatrix.environments.preferences import BUILT_WITH_TORCH, preferred_versions
 from repromatrix.environments.uv import Conflict
-from repromatrix.matrix.catalog import Offer
+from repromatrix.matrix.catalog import CellWheel
 from repromatrix.matrix.index import Indexes, Unreachable, Wheel
 from repromatrix.model.case import package_name
 from repromatrix.model.cell import Cell, Channel, channel_of, minor_of
@@ -41,19 +41,19 @@ class Resolver:
         self._by_cell[newest.requirements, newest.cell] = newest
         self._by_build[newest.requirements, newest.build, newest.cell.python] = newest
 
-    def known(self, offer: Offer, requirements: tuple[str, ...]) -> Resolution | None:
-        if offer.wheel is None:
+    def known(self, cell_wheel: CellWheel, requirements: tuple[str, ...]) -> Resolution | None:
+        if cell_wheel.wheel is None:
             # With no index to ask, the build that last served the cell still does.
-            return self._by_cell.get((requirements, offer.cell))
-        return self._by_build.get((requirements, offer.wheel.build, offer.cell.python))
+            return self._by_cell.get((requirements, cell_wheel.cell))
+        return self._by_build.get((requirements, cell_wheel.wheel.build, cell_wheel.cell.python))
 
     def resolve(
-        self, offer: Offer, requirements: tuple[str, ...], interpreters: Interpreters
+        self, cell_wheel: CellWheel, requirements: tuple[str, ...], interpreters: Interpreters
     ) -> Resolution:
-        if known := self.known(offer, requirements):
+        if known := self.known(cell_wheel, requirements):
             return known
-        wheel, cell = wheel_of(offer), offer.cell
-        base = self.resolve(offer, (), interpreters) if requirements else None
+        wheel, cell = wheel_of(cell_wheel), cell_wheel.cell
+        base = self.resolve(cell_wheel, (), interpreters) if requirements else None
         preferred = preferred_versions(cell, requirements, base, self._earlier)
 
         # torch before 2.3 imports with NumPy 2, but cannot convert to it.
@@ -112,10 +112,10 @@ class Resolver:
         return options
 
 
-def wheel_of(offer: Offer) -> Wheel:
-    if offer.wheel is None:
-        raise Unavailable(SetupFailureKind.SETUP_FAILED, offer.unavailable)
-    return offer.wheel
+def wheel_of(cell_wheel: CellWheel) -> Wheel:
+    if cell_wheel.wheel is None:
+        raise Unavailable(SetupFailureKind.SETUP_FAILED, cell_wheel.unavailable)
+    return cell_wheel.wheel
 
 
 def torch_requirement(wheel: Wheel) -> str:

@@ -83,7 +83,7 @@ def plain_command(setup: ScriptSetup, source: str) -> Command:
         setup.limits.seconds,
         setup.limits.memory,
         files={f"work/{SCRIPT_NAME}": source.encode(script_encoding(source.encode()))},
-        borrowed={f"tmp/{name}": cache.folder / name for name in cache.files} if cache else {},
+        cached_files={f"tmp/{name}": cache.folder / name for name in cache.files} if cache else {},
         access=setup.access,
         gpus=setup.gpus,
     )

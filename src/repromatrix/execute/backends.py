@@ -27,8 +27,8 @@ class Backends:
                 self.no_engine = str(error)
         self.main: Backend = self.docker.plain if self.docker else self.local
 
-    def caution(self, backend: Backend) -> str:
-        return f"{backend.caution} {self.no_engine}".strip()
+    def safety_note(self, backend: Backend) -> str:
+        return f"{backend.safety_note} {self.no_engine}".strip()
 
     def cancel(self) -> None:
         self.local.cancel()

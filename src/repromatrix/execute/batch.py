@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from repromatrix.backends.protocol import DISK_FULL
-from repromatrix.environments.environment import NoRoomYet, Unavailable
+from repromatrix.environments.environment import ALTERED, NoRoomYet, Unavailable
 from repromatrix.execute.attempt import CompilerCache, ScriptSetup, run_script
 from repromatrix.execute.machine import Machine
 from repromatrix.execute.queue import Priority, WorkQueue
@@ -107,7 +107,7 @@ class Batch:
     def _lease(self, stack: ExitStack, spare: int) -> None:
         """Installs the cell's torch, and keeps it from eviction until the stack is closed."""
         machine, progress, backend = self._machine, self._machine.progress, self.source.backend
-        progress.note(machine.backends.caution(backend))
+        progress.note(machine.backends.safety_note(backend))
         for job in self.unfinished:
             if job.case.network and backend.is_confined:
                 progress.note(f"{job.case.id} asks for the network, and gets it.")
@@ -172,6 +172,9 @@ class Batch:
     def _carry_out(self, job: Job, resolution: Resolution, cache: CompilerCache | None) -> None:
         try:
             attempt = self._attempt(job, resolution, cache)
+            if attempt.host_fault == ALTERED:
+                # The edit may have been another script's, which only running alone can show.
+                attempt = self._attempt(job, resolution, cache, alone=True)
             backend = job.compile_backend
             record = StageAttempt(attempt.time, backend, attempt) if backend else attempt
             self._machine.store.add(record)
@@ -180,12 +183,14 @@ class Batch:
         except Unavailable as failure:
             self._fail(job, failure)
 
-    def _attempt(self, job: Job, resolution: Resolution, cache: CompilerCache | None) -> Attempt:
+    def _attempt(
+        self, job: Job, resolution: Resolution, cache: CompilerCache | None, alone: bool = False
+    ) -> Attempt:
         case, conditions = job.case, self._machine.conditions(job, resolution)
         limits = job.limits(conditions)
         # Distributed scripts share a default port, so they have the machine to themselves.
         with self._machine.gpus.turn(
-            job.cell, limits.isolated_retry, case.traits.distributed
+            job.cell, alone or limits.isolated_retry, case.traits.distributed
         ) as gpus:
             setup = ScriptSetup(
                 self.source.backend,

@@ -8,7 +8,7 @@ from repromatrix.backends.settings import BackendSettings
 from repromatrix.config import cache_root
 from repromatrix.environments.budget import Budget
 from repromatrix.environments.cache import Cache
-from repromatrix.environments.environment import Source, Unavailable, solution_for
+from repromatrix.environments.environment import Source, Unavailable, resolve_or_raise
 from repromatrix.environments.existing import ExistingSource
 from repromatrix.environments.interpreters import Interpreters
 from repromatrix.environments.locks import Locks
@@ -18,7 +18,7 @@ from repromatrix.environments.uv import Uv
 from repromatrix.execute.backends import Backends
 from repromatrix.execute.gpus import Gpus
 from repromatrix.execute.progress import Progress
-from repromatrix.matrix.catalog import Impossible
+from repromatrix.matrix.catalog import ImpossibleCell
 from repromatrix.matrix.index import Indexes
 from repromatrix.matrix.mirrors import read_mirrors
 from repromatrix.matrix.online import OnlineCatalog
@@ -61,20 +61,20 @@ class Machine:
         self._managed: dict[tuple[Cell, Backend], ManagedSource] = {}
 
     def source(self, cell: Cell, needs_nvcc: bool = False) -> Source:
-        """Always the same object for the same cell. Raises Impossible."""
+        """Always the same object for the same cell. Raises ImpossibleCell."""
         if cell in self.existing:
             return self.existing[cell]
         if not self.may_install:
-            raise Impossible("this run installs no torch")
+            raise ImpossibleCell("this run installs no torch")
         backend, docker = self.backends.main, self.backends.docker
         if docker and needs_nvcc and cell.device == "cuda":
             backend = docker.with_nvcc(cell.cuda)
         if backend not in self._interpreters:
             self._interpreters[backend] = Interpreters(backend, Uv(backend, self.mirrors))
         if (cell, backend) not in self._managed:
-            offer, interpreters = self.catalog.offer(cell), self._interpreters[backend]
+            cell_wheel, interpreters = self.catalog.wheel_for(cell), self._interpreters[backend]
             self._managed[cell, backend] = ManagedSource(
-                offer, self._resolver, interpreters, self.cache
+                cell_wheel, self._resolver, interpreters, self.cache
             )
         return self._managed[cell, backend]
 
@@ -92,14 +92,14 @@ class Machine:
                 source.backend.prepare()
             except NotPrepared as error:
                 raise Unavailable(SetupFailureKind.SETUP_FAILED, str(error).rstrip(".")) from None
-            return solution_for(source, job.requirements)
+            return resolve_or_raise(source, job.requirements)
 
     def versions_between(self, older: Cell, newer: Cell) -> list[str]:
         if not self.may_install or self.catalog.outage:
             return []
         if Channel.NIGHTLY in (older.channel, newer.channel):
             # Listing the nightlies tells the catalog which of them exist.
-            with suppress(Impossible):
+            with suppress(ImpossibleCell):
                 self.catalog.prereleases(Channel.NIGHTLY, newer.python, newer.cuda)
         low, high = torch_order(older.torch), torch_order(newer.torch)
         return [one for one in self.catalog.releases() if low < torch_order(one) < high]
@@ -110,7 +110,7 @@ class Machine:
     def can_provide(self, cell: Cell) -> bool:
         try:
             self.source(cell)
-        except Impossible:
+        except ImpossibleCell:
             return False
         return True
 

@@ -19,7 +19,7 @@ from pydantic import TypeAdapter
 
 from repromatrix import config
 from repromatrix.backends.protocol import Access
-from repromatrix.environments.environment import Environment, Source
+from repromatrix.environments.environment import ALTERED, Environment, Source
 from repromatrix.execute.attempt import CompilerCache, ScriptRun, ScriptSetup, run_script
 from repromatrix.execute.gpus import Gpus
 from repromatrix.judge.evidence import describe_exception, root_cause
@@ -74,7 +74,10 @@ class SmokeTester:
             (str(environment.prefix), environment.has_headers, _compilers()),
             script.read_bytes() + HOOK_SCRIPT.read_bytes(),
         )
-        path, adapter = environment.notes / f"{script.stem}-{key}.json", TypeAdapter(kind)
+        path, adapter = (
+            environment.smoke_test_folder / f"{script.stem}-{key}.json",
+            TypeAdapter(kind),
+        )
         is_on_cpu = self._cell.device == "cpu"
         with self._locks[kind]:
             if path in self._not_kept:
@@ -92,6 +95,10 @@ class SmokeTester:
 
     def _run_smoke_test(self, environment: Environment) -> SmokeTest:
         run = self._run(SMOKE_TEST_SCRIPT, environment)
+        if run.fault == ALTERED:
+            # A script in another cell edited a shared file. Asking for a copy repairs it.
+            self.source.environment(self.source.resolve(()))
+            run = self._run(SMOKE_TEST_SCRIPT, self.source.base_environment())
         fault = f"torch does not work in this environment: {_cause(run)}"
         return SmokeTest(
             torch=run.probe.torch[0] if run.probe.torch else "",
@@ -116,7 +123,7 @@ class SmokeTester:
     def _run(self, script: Path, environment: Environment, output: Path | None = None) -> ScriptRun:
         backend = self.source.backend
         if output:
-            backend.storage.make_open(output)
+            backend.storage.make_output_folder(output)
         with self._gpus.turn(self._cell) as gpus:
             setup = ScriptSetup(
                 backend,
@@ -124,7 +131,7 @@ class SmokeTester:
                 _LIMITS,
                 gpus,
                 arguments=[str(output)] if output else [],
-                access=Access.WRITE_OPEN if output else Access.NOTHING,
+                access=Access.WRITE_OUTPUT if output else Access.NOTHING,
             )
             return run_script(setup, script.read_text(encoding="utf-8"))
 

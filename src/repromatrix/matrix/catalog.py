@@ -9,13 +9,13 @@ from repromatrix.model.cell import Cell, Channel, channel_of, minor_of, torch_or
 from repromatrix.model.errors import InputError
 
 
-class Impossible(Exception):
+class ImpossibleCell(Exception):
     """This combination has no wheel, or cannot compile."""
 
 
 @dataclass(frozen=True)
-class Offer:
-    """A cell that can exist. With no wheel, only what is stored or cached can serve it."""
+class CellWheel:
+    """A cell that can exist, and its torch wheel. That is None while no index answers."""
 
     cell: Cell
     wheel: Wheel | None = None
@@ -33,16 +33,16 @@ class Catalog:
         return tabled_releases()
 
     def prereleases(self, channel: Channel, python: str, cuda: str) -> list[str]:
-        raise Impossible(f"{channel} builds are known only to the PyTorch index")
+        raise ImpossibleCell(f"{channel} builds are known only to the PyTorch index")
 
-    def offer(self, cell: Cell) -> Offer:
+    def wheel_for(self, cell: Cell) -> CellWheel:
         check_compiles(cell)
         series = series_of(cell.torch)
         if series and cell.python not in series.pythons:
-            raise Impossible(f"no wheel for Python {cell.python}")
+            raise ImpossibleCell(f"no wheel for Python {cell.python}")
         if series and cell.cuda not in ("cpu", *series.cuda):
-            raise Impossible(f"no {cell.cuda} build; it has {', '.join(series.cuda)}")
-        return Offer(cell)
+            raise ImpossibleCell(f"no {cell.cuda} build; it has {', '.join(series.cuda)}")
+        return CellWheel(cell)
 
     def select(self, selector: TorchSelector, all_patches: bool = False) -> list[str]:
         """The stable releases that a selector stands for."""
@@ -79,4 +79,4 @@ class Catalog:
 def check_compiles(cell: Cell) -> None:
     series = series_of(cell.torch)
     if series and cell.python in series.pythons and cell.python not in series.compiling_pythons:
-        raise Impossible(f"torch.compile refuses Python {cell.python}")
+        raise ImpossibleCell(f"torch.compile refuses Python {cell.python}")

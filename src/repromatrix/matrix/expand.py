@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from repromatrix.matrix.axes import Axes, TorchSelector
-from repromatrix.matrix.catalog import Catalog, Impossible, Offer
+from repromatrix.matrix.catalog import Catalog, CellWheel, ImpossibleCell
 from repromatrix.matrix.file import Matrix
 from repromatrix.matrix.releases import nearest_series
 from repromatrix.model.cell import Cell, Channel, cell_id, channel_of, minor_of, torch_order
@@ -19,7 +19,7 @@ _RUNNING_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 @dataclass
 class Expansion:
-    offers: list[Offer] = field(default_factory=list)
+    possible: list[CellWheel] = field(default_factory=list)
     # The reason for each cell id.
     left_out: dict[str, str] = field(default_factory=dict)
     # Ids such as torchnightly-py3.12-cpu, for which no version could be found.
@@ -37,10 +37,10 @@ def expand(
 def offline_cell_ids(matrix: Matrix) -> list[str]:
     """Ids for --cell, from the release table alone. `rc` and `nightly` are dated when they run."""
     expansion = expand(matrix, Catalog())
-    return [offer.cell.id for offer in expansion.offers] + expansion.undated
+    return [cell_wheel.cell.id for cell_wheel in expansion.possible] + expansion.undated
 
 
-def pythons_by_merit(versions: list[str], own: str = _RUNNING_PYTHON) -> list[str]:
+def pythons_best_first(versions: list[str], own: str = _RUNNING_PYTHON) -> list[str]:
     """First the one that most of these versions can compile on; of those, the nearest to ours."""
     votes = [python for one in map(nearest_series, versions) for python in one.compiling_pythons]
 
@@ -66,8 +66,8 @@ class _Expander:
         for cell in sorted(cells, key=lambda cell: cell.order):
             self.result.left_out.pop(cell.id, None)
             try:
-                self.result.offers.append(self.catalog.offer(cell))
-            except Impossible as reason:
+                self.result.possible.append(self.catalog.wheel_for(cell))
+            except ImpossibleCell as reason:
                 self.result.left_out[cell.id] = str(reason)
         return self.result
 
@@ -91,7 +91,7 @@ class _Expander:
             for axes in entries
             for version in self.versions(axes.torch)
         ]
-        return pythons_by_merit(versions, self.own_python)[0]
+        return pythons_best_first(versions, self.own_python)[0]
 
     def newest(self) -> str:
         return max(self.catalog.installable(), key=torch_order)
@@ -118,7 +118,7 @@ class _Expander:
                 continue
             try:
                 yield Cell(self.concrete_version(torch, python, cuda), python, cuda)
-            except Impossible as reason:
+            except ImpossibleCell as reason:
                 self.result.left_out[name] = str(reason)
                 if name not in self.result.undated:
                     self.result.undated.append(name)
@@ -138,16 +138,16 @@ class _Expander:
         if torch == "nightly":
             if nightlies := self.catalog.prereleases(Channel.NIGHTLY, python, cuda):
                 return nightlies[-1]
-            raise Impossible(f"no nightly {cuda} wheel for Python {python}")
+            raise ImpossibleCell(f"no nightly {cuda} wheel for Python {python}")
         if torch == "rc":
             # The test channel also keeps the candidates of past releases.
             candidates = self.catalog.prereleases(Channel.RC, python, cuda)
             if candidates and torch_order(candidates[-1]) > torch_order(self.newest()):
                 return candidates[-1]
-            raise Impossible(f"no release candidate is newer than {self.newest()}")
+            raise ImpossibleCell(f"no release candidate is newer than {self.newest()}")
         if channel_of(torch) is Channel.NIGHTLY:
             # Listing the nightlies tells the catalog which of them exist.
-            with suppress(Impossible):
+            with suppress(ImpossibleCell):
                 self.catalog.prereleases(Channel.NIGHTLY, python, cuda)
         return torch
 

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from repromatrix.matrix.axes import TorchSelector
-from repromatrix.matrix.catalog import Catalog, Impossible, Offer, check_compiles
+from repromatrix.matrix.catalog import Catalog, CellWheel, ImpossibleCell, check_compiles
 from repromatrix.matrix.index import Indexes, Unreachable, Wheel
 from repromatrix.matrix.releases import series_of, tabled_releases
 from repromatrix.model.cell import Cell, Channel, torch_order
@@ -56,28 +56,30 @@ class OnlineCatalog(Catalog):
         try:
             wheels = self.indexes.pytorch_wheels(channel, cuda)
         except Unreachable as error:
-            raise Impossible(f"{channel} builds are only on the PyTorch index: {error}") from None
+            raise ImpossibleCell(
+                f"{channel} builds are only on the PyTorch index: {error}"
+            ) from None
         if channel is Channel.NIGHTLY:
             self._prereleases_seen.update(wheel.torch for wheel in wheels)
         return sorted({wheel.torch for wheel in wheels if wheel.suits(python)}, key=torch_order)
 
-    def offer(self, cell: Cell) -> Offer:
+    def wheel_for(self, cell: Cell) -> CellWheel:
         check_compiles(cell)
         try:
             wheels = [wheel for wheel in self._wheels_for(cell) if wheel.torch == cell.torch]
         except Unreachable as error:
-            super().offer(cell)
-            return Offer(cell, unavailable=str(error))
+            super().wheel_for(cell)
+            return CellWheel(cell, unavailable=str(error))
         if not wheels and cell.channel is Channel.NIGHTLY:
             kept = self.prereleases(Channel.NIGHTLY, cell.python, cell.cuda)
             span = f"{kept[0]} to {kept[-1]}" if kept else "none"
-            raise Impossible(f"it was never built, or has left the index, which now has {span}")
+            raise ImpossibleCell(f"it was never built, or has left the index, which now has {span}")
         if not wheels:
-            raise Impossible(f"the index has no {cell.cuda} build of it")
+            raise ImpossibleCell(f"the index has no {cell.cuda} build of it")
         suitable = [wheel for wheel in wheels if wheel.suits(cell.python)]
         if not suitable:
-            raise Impossible(f"no wheel for Python {cell.python} on this platform")
-        return Offer(cell, max(suitable, key=_preference))
+            raise ImpossibleCell(f"no wheel for Python {cell.python} on this platform")
+        return CellWheel(cell, max(suitable, key=_preference))
 
     def _wheels_for(self, cell: Cell) -> list[Wheel]:
         if cell.channel is not Channel.STABLE:
@@ -88,7 +90,7 @@ class OnlineCatalog(Catalog):
             return self.indexes.pytorch_wheels(cell.channel, cell.cuda)
         # A release newer than the table may have any default. Its attempts check the build.
         if series_of(cell.torch) and cell.cuda not in ("cpu", self.default_cuda(cell.torch)):
-            raise Impossible(f"its {cell.cuda} build could only come from the PyTorch index")
+            raise ImpossibleCell(f"its {cell.cuda} build could only come from the PyTorch index")
         return self._stable
 
 

@@ -10,7 +10,7 @@ from repromatrix import config
 from repromatrix.backends.docker import terminal
 from repromatrix.backends.docker.confinement import SCRATCH_FULL, SCRATCH_PARENT, confine
 from repromatrix.backends.docker.containers import Containers, Session
-from repromatrix.backends.docker.engine import Engine, Refusal
+from repromatrix.backends.docker.engine import Engine, EngineError
 from repromatrix.backends.docker.images import Image, Images
 from repromatrix.backends.docker.passthrough import pass_through
 from repromatrix.backends.docker.recipes import NVCC_BASES, cell_recipe
@@ -32,12 +32,16 @@ class Docker:
     """An engine, and a backend for each image that is used on it. Raises NoEngine."""
 
     def __init__(
-        self, settings: BackendSettings, mirrors: Mirrors, folder: Path, tell: Callable[[str], None]
+        self,
+        settings: BackendSettings,
+        mirrors: Mirrors,
+        folder: Path,
+        notify: Callable[[str], None],
     ) -> None:
         self.settings = settings
         self.engine = Engine()
         self.containers = Containers(self.engine)
-        self.images = Images(self.engine, settings, mirrors, tell)
+        self.images = Images(self.engine, settings, mirrors, notify)
         self.volume = Volume(self.engine, folder, self._run_on_volume)
         self.plain = self._built_on(lambda: settings.base_image)
         self._with_nvcc: dict[str, DockerBackend] = {}
@@ -91,7 +95,7 @@ class DockerBackend:
         self._failure: NotPrepared | None = None
 
     @property
-    def caution(self) -> str:
+    def safety_note(self) -> str:
         text = "Scripts run in Docker: read-only, unprivileged and with no network."
         if not self.docker.engine.has_limits:
             text += " This engine cannot limit their memory and processes."
@@ -148,16 +152,16 @@ class DockerBackend:
         try:
             with self._supervised(command) as (session, _):
                 return read_report(session.report, SCRATCH_FULL)
-        except (Refusal, NotPrepared) as refusal:
-            return failure(f"the container failed: {str(refusal).rstrip('.')}")
+        except (EngineError, NotPrepared) as error:
+            return failure(f"the container failed: {str(error).rstrip('.')}")
 
     def interact(self, command: Command) -> int:
         try:
             with self._supervised(replace(command, argv=())) as (session, inside):
                 program = replace(inside, argv=command.argv)
                 return terminal.interact(self.docker.engine, session.container, program)
-        except Refusal as refusal:
-            raise HostError(f"Cannot open the shell: {refusal}.") from None
+        except EngineError as error:
+            raise HostError(f"Cannot open the shell: {error}.") from None
 
     @contextmanager
     def _supervised(self, command: Command) -> Iterator[tuple[Session, Command]]:
@@ -165,7 +169,7 @@ class DockerBackend:
         image, settings, engine = self._prepared(), self.docker.settings, self.docker.engine
         gpus = pass_through(command.gpus, settings, engine.info)
         command = replace(command, env=gpus.command_variables(dict(command.env)))
-        writes = bool(command.access & (Access.WRITE_STORAGE | Access.WRITE_OPEN))
+        writes = bool(command.access & (Access.WRITE_STORAGE | Access.WRITE_OUTPUT))
         mounts = [self.storage.mount(writes)] if self._has_volume else []
         processes = settings.processes(engine.info.get("NCPU", 1))
         confinement = confine(

@@ -17,7 +17,7 @@ import psutil
 from docker.errors import APIError, NotFound
 from docker.utils.socket import STDOUT, frames_iter
 
-from repromatrix.backends.docker.engine import FAILURES, LABEL, Engine, Refusal
+from repromatrix.backends.docker.engine import FAILURES, LABEL, Engine, EngineError
 from repromatrix.backends.messages import SUPERVISOR
 from repromatrix.model.errors import Cancelled
 from repromatrix.model.text import first_line
@@ -47,7 +47,7 @@ class Containers:
     def supervised(
         self, image: str, confinement: dict[str, Any], request: bytes, seconds: float
     ) -> Iterator[Session]:
-        """Raises Refusal if the container does not start, or ends without an answer."""
+        """Raises EngineError if the container does not start, or ends without an answer."""
         if self._cancelled:
             raise Cancelled
         api = self.engine.api
@@ -103,7 +103,7 @@ class Containers:
             raise Cancelled
         self.engine.check_alive()
         last_error = errors.decode(errors="replace").strip().rpartition("\n")[2]
-        raise Refusal(first_line(last_error) or "it was stopped from outside, or lacked memory")
+        raise EngineError(first_line(last_error) or "it was stopped from outside, or lacked memory")
 
     def _remove(self, container: str) -> None:
         """Returns once it is gone, and its GPU and memory are free."""
@@ -119,7 +119,7 @@ class Containers:
 
     def remove_abandoned(self) -> None:
         """Those of a runner that died before it started them, or of an engine that died."""
-        with suppress(Refusal), self.engine.calling():
+        with suppress(EngineError), self.engine.calling():
             filters = {"label": _OWNER, "status": ["created", "exited", "dead"]}
             for found in self.engine.api.containers(all=True, filters=filters):
                 machine, _, pid = found["Labels"][_OWNER].rpartition(" ")

@@ -27,7 +27,7 @@ class NoEngine(HostError):
     """No usable engine answers."""
 
 
-class Refusal(Exception):
+class EngineError(Exception):
     """The engine is there, and said no."""
 
 
@@ -60,7 +60,7 @@ class Engine:
 
     @contextmanager
     def calling(self) -> Iterator[None]:
-        """Turns the SDK's errors into a Refusal, or into a HostError if the engine has gone."""
+        """Turns the SDK's errors into an EngineError, or a HostError if the engine has gone."""
         try:
             yield
         except StoreError as error:
@@ -71,7 +71,9 @@ class Engine:
         except FAILURES as error:
             self.check_alive()
             explanation = error.explanation if isinstance(error, APIError) else None
-            raise Refusal(first_line(hide_credentials(str(explanation or error)), 400)) from None
+            raise EngineError(
+                first_line(hide_credentials(str(explanation or error)), 400)
+            ) from None
 
     def check_alive(self) -> None:
         try:

@@ -13,7 +13,7 @@ from typing import Any
 from docker.errors import NotFound
 from docker.utils import parse_repository_tag
 
-from repromatrix.backends.docker.engine import LABEL, Engine, Refusal
+from repromatrix.backends.docker.engine import LABEL, Engine, EngineError
 from repromatrix.backends.docker.recipes import Recipe
 from repromatrix.backends.network import certificate_bundle
 from repromatrix.backends.protocol import NotPrepared
@@ -45,7 +45,7 @@ class Images:
     engine: Engine
     settings: BackendSettings
     mirrors: Mirrors
-    tell: Callable[[str], None]
+    notify: Callable[[str], None]
 
     def find_ready(self, name: str) -> Image | None:
         details = self._inspect(name)
@@ -84,7 +84,7 @@ class Images:
     def push(self, recipe: Recipe) -> str:
         api, registry = self.engine.api, self.settings.registry
         remote = f"{registry}:{recipe.tag}"
-        self.tell(f"Pushing {remote}")
+        self.notify(f"Pushing {remote}")
         with _explained(f"Cannot push {remote}", "Check the name, or `docker login`."):
             with self.engine.calling():
                 api.tag(name_of(recipe), registry, recipe.tag)
@@ -97,7 +97,7 @@ class Images:
         return remote
 
     def _pull(self, name: str) -> None:
-        self.tell(f"Pulling {name}")
+        self.notify(f"Pulling {name}")
         repository, tag = parse_repository_tag(name)
         api = self.engine.api
         self._follow(lambda: api.pull(repository, tag or "latest", stream=True, decode=True))
@@ -105,7 +105,7 @@ class Images:
     def _build(self, recipe: Recipe) -> Image:
         fix = "Name one that is at hand with --base-image, or use --backend local."
         base, name = self.get_ready(recipe.base, fix), name_of(recipe)
-        self.tell(f"Building the image {name} on {recipe.base}")
+        self.notify(f"Building the image {name} on {recipe.base}")
         api, context = self.engine.api, archive({**recipe.files, **self._settings_files()})
         build = secrets.token_hex(8)
         fix = "If the build had no network, try --install-network host."
@@ -139,7 +139,7 @@ class Images:
     def _prune(self, filters: dict[str, str]) -> None:
         # The engine refuses while another prune is running.
         for _ in range(_PRUNE_TRIES):
-            with suppress(Refusal), self.engine.calling():
+            with suppress(EngineError), self.engine.calling():
                 self.engine.api.prune_images({"dangling": True, **filters})
                 return
             time.sleep(0.5)
@@ -160,7 +160,7 @@ class Images:
                 last_lines += (line for line in lines if line and not line.startswith(_PROGRESS))
                 if error := event.get("error") or event.get("errorDetail", {}).get("message"):
                     cause = " ".join(last_lines) if "returned a non-zero code" in error else error
-                    raise Refusal(first_line(hide_credentials(cause), 500))
+                    raise EngineError(first_line(hide_credentials(cause), 500))
 
     def _inspect(self, name: str) -> dict[str, Any] | None:
         with (
@@ -180,8 +180,8 @@ def name_of(recipe: Recipe) -> str:
 def _explained(what: str, fix: str) -> Iterator[None]:
     try:
         yield
-    except Refusal as refusal:
-        raise NotPrepared(f"{what}: {str(refusal).rstrip('.')}. {fix}") from None
+    except EngineError as error:
+        raise NotPrepared(f"{what}: {str(error).rstrip('.')}. {fix}") from None
 
 
 def _required(image: Image | None, name: str) -> Image:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from docker.types import Mount
 
-from repromatrix.backends.docker.engine import LABEL, Engine, Refusal
+from repromatrix.backends.docker.engine import LABEL, Engine, EngineError
 from repromatrix.backends.protocol import Completed
 from repromatrix.model.errors import HostError
 from repromatrix.model.text import digest, first_line
@@ -34,10 +34,10 @@ class Volume:
 
     @cached_property
     def _instance(self) -> str:
-        """New each time that the volume is, so that no note outlives what it describes."""
+        """New each time that the volume is, so that no metadata outlives what it describes."""
         api = self.engine.api
         labels = {LABEL: "environments", _INSTANCE: secrets.token_hex(8)}
-        with suppress(Refusal), self.engine.calling():
+        with suppress(EngineError), self.engine.calling():
             # If it exists, this returns it with the labels that it has.
             found = api.create_volume(self.name, labels=labels)["Labels"] or {}
             if _INSTANCE not in found:
@@ -47,7 +47,7 @@ class Volume:
         raise HostError(f"Cannot make the Docker volume {self.name}. Remove it, and run again.")
 
     def exists(self) -> bool:
-        with suppress(Refusal), self.engine.calling():
+        with suppress(EngineError), self.engine.calling():
             return bool(self.engine.api.inspect_volume(self.name))
         return False
 
@@ -57,13 +57,13 @@ class Volume:
         return Mount(str(self.root), self.name, read_only=not writable, no_copy=True)
 
     @cached_property
-    def ledger(self) -> Path:
+    def metadata(self) -> Path:
         folder = self.cache / "volumes" / self._instance
         folder.parent.mkdir(parents=True, exist_ok=True)
         with folder.with_suffix(".lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not folder.exists():
-                # With the notes gone, nothing would ever evict the builds.
+                # With the metadata gone, nothing would ever evict the builds.
                 reset = 'rm -rf "$0/builds" && mkdir -p "$1" && chmod 700 "$1"'
                 self._check("sh", "-c", reset, self.root, self.downloads.parent)
                 folder.mkdir()
@@ -81,7 +81,7 @@ class Volume:
     def remove(self, path: Path) -> None:
         self._check("rm", "-rf", path)
 
-    def make_open(self, path: Path) -> None:
+    def make_output_folder(self, path: Path) -> None:
         self._check("mkdir", "-m", "777", path)
 
     def link_tree(self, source: Path, target: Path) -> None:

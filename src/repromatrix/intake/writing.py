@@ -10,7 +10,7 @@ from repromatrix.model.case import Case
 from repromatrix.model.errors import InputError
 
 
-def twin_of(case: Case, folder: Path) -> str | None:
+def find_duplicate(case: Case, folder: Path) -> str | None:
     """The case that has this code already, or came from this report and has been edited since."""
     with suppress(InputError):
         for other in load_corpus(folder).cases.values():
@@ -20,7 +20,7 @@ def twin_of(case: Case, folder: Path) -> str | None:
     return None
 
 
-def file_case(case: Case, folder: Path) -> Path:
+def write_case(case: Case, folder: Path) -> Path:
     # An id must be unique in every subfolder too.
     taken = {path.stem.lower() for path in folder.rglob("*.[pP][yY]")}
     stems = itertools.chain([case.id], (f"{case.id}-{number}" for number in itertools.count(2)))
