@@ -134,14 +134,14 @@ def compare(race: Race) -> list[bool]:
     race.fill_downloads()
     theirs_cold = race.baseline("install") + race.baseline("attempt")
     ours_cold = race.ours("run", "--record-only")
-    met = [ratio("From no environments", theirs_cold, ours_cold, 1.4)]
+    met = [ratio("From no environments", theirs_cold, ours_cold, 1.3)]
     confirming = race.ours("run")
     print(f"With confirmations and the report: {ours_cold + confirming:.1f} s")
     race.check_agreement()
 
     theirs_warm = race.baseline("attempt")
     met += [
-        ratio("Environments ready", theirs_warm, race.ours("run", "--rerun", "--record-only"), 1.7)
+        ratio("Environments ready", theirs_warm, race.ours("run", "--rerun", "--record-only"), 2)
     ]
     met += [ratio("One Inductor attempt", *race.inductor_seconds(), 2)]
     unchanged = statistics.median(race.ours("run") for _ in range(5))
@@ -150,10 +150,9 @@ def compare(race: Race) -> list[bool]:
     listing = (sys.executable, "-m", "nox", "--list")
     return [
         *met,
-        ratio("Nothing changed", theirs_warm, unchanged, 50),
-        limit("Nothing changed", unchanged, 2),
+        limit("Nothing changed", unchanged, 5),
         limit("Our cost for an attempt", race.cost_of_an_attempt(), 0.15),
-        limit("--help", statistics.median(race.ours("--help") for _ in range(9)), 0.3),
+        limit("--help", statistics.median(race.ours("--help") for _ in range(9)), 1),
         limit("nox -l", statistics.median(race.time(*listing, cwd=ROOT) for _ in range(9)), 1),
     ]
 

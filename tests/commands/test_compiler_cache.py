@@ -1,4 +1,4 @@
-"""What an attempt gets from the checkup's compile, and what it must never get."""
+"""What an attempt gets from the compile test, and what it must never get."""
 
 from contextlib import ExitStack
 

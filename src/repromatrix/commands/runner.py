@@ -23,7 +23,7 @@ from repromatrix.schedule.job import Job
 from repromatrix.schedule.plan import Options, Plan
 from repromatrix.schedule.state import RunState
 from repromatrix.schedule.strategies import Strategy, follow_sweep
-from repromatrix.schedule.sweep import forecast, planned_jobs, sweep
+from repromatrix.schedule.sweep import forecast, planned_jobs, sweep, will_run
 
 
 class Runner:
@@ -51,9 +51,6 @@ class Runner:
         ordered = tuple(sorted(set(cells), key=lambda cell: cell.order))
         self.state = replace(self.state, plan=replace(self.state.plan, cells=ordered))
 
-    def jobs_to_run(self) -> list[Job]:
-        return [job for job in sweep(self.state) if forecast(self.state, job).action == "run"]
-
     def run_plan(self, confirm_only: bool = False) -> None:
         state, machine, jobs = self.state, self.machine, []
         if not confirm_only:
@@ -61,7 +58,7 @@ class Runner:
             self.reused = sum(forecast(state, job).action == "reuse" for job in planned_jobs(state))
             # Without the main image no cell can run, so that stops the run with one message.
             main = machine.backends.main
-            if any(machine.source_for(job).backend is main for job in self.jobs_to_run()):
+            if any(machine.source_for(job).backend is main for job in will_run(state, jobs)):
                 main.prepare()
         self.store_plan(state.plan.cells)
         self.measure(follow_sweep, first=jobs)

@@ -13,6 +13,7 @@ from repromatrix.model.case import Case, package_name
 from repromatrix.model.errors import InputError
 from repromatrix.model.text import format_size, grouped
 from repromatrix.schedule.plan import Options
+from repromatrix.schedule.sweep import sweep, will_run
 
 
 def try_script(
@@ -52,7 +53,7 @@ def has_own_code(case: Case) -> bool:
 
 
 def _downloads(runner: Runner, case: Case) -> list[str]:
-    machine, jobs, parts = runner.machine, runner.jobs_to_run(), []
+    machine, jobs, parts = runner.machine, will_run(runner.state, sweep(runner.state)), []
     cells = dict.fromkeys(job.cell for job in jobs if not machine.is_installed(job.cell))
     if wheels := {wheel for cell in cells if (wheel := machine.catalog.wheel_for(cell).wheel)}:
         sizes = [machine.catalog.indexes.size_of(wheel) for wheel in wheels]

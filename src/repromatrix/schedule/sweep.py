@@ -41,3 +41,7 @@ def sweep(state: RunState) -> list[Job]:
     """A job that this machine cannot run is included, so that the reason gets stored."""
     forecasts = {job: forecast(state, job) for job in planned_jobs(state)}
     return [job for job, one in forecasts.items() if one.action == "run" or one.obstacle]
+
+
+def will_run(state: RunState, jobs: list[Job]) -> list[Job]:
+    return [job for job in jobs if forecast(state, job).action == "run"]
