@@ -1,6 +1,7 @@
 """`bisect` and `run --exact`, against a served index."""
 
 import math
+import re
 
 import pytest
 
@@ -27,6 +28,7 @@ def test_the_exact_patch_is_found_with_few_installs_and_then_reused(workspace, i
     workspace.case("bug", bug_in(*RELEASES[5:]))
     output = workspace.cli("bisect", "bug", "--torch", "2.9.0,2.14", "--json")
     assert sides(output) == [("2.12.0", "2.12.1", True, True)]
+    assert re.search(r"(?m)^\[1/\d+, about \d+ s left\] ", output.err)
     installed = index.installed_torches()
     assert len(installed) <= math.ceil(math.log2(len(RELEASES))) + 2
     assert sorted(output.document["searches"][0]["untested"] + installed) == sorted(RELEASES)

@@ -18,7 +18,7 @@ from repromatrix.cli import options as o
 from repromatrix.cli.console import say, show
 from repromatrix.cli.exits import ExitStatus, finish
 from repromatrix.cli.option_groups import with_option_groups
-from repromatrix.cli.progress import LineProgress
+from repromatrix.cli.progress import ConsoleProgress
 from repromatrix.cli.run import run
 from repromatrix.commands.planning import NO_CELLS, plan_run
 from repromatrix.model.text import count
@@ -51,7 +51,7 @@ def plan(
     selection = o.MatrixOptions(versions, matrix=matrix, profile=profile or None).selection()
     project, options = folders.open(case), o.RunOptions().options()
     runner, remarks = plan_run(
-        project, selection, BackendSettings("local"), options, LineProgress()
+        project, selection, BackendSettings("local"), options, ConsoleProgress()
     )
     jobs = plan_night(runner, remarks.images, config.gpu_runner())
     for image in remarks.images:

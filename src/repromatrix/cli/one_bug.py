@@ -12,7 +12,7 @@ from repromatrix.cli import options as o
 from repromatrix.cli.console import say, show, show_json
 from repromatrix.cli.exits import finish
 from repromatrix.cli.next_command import command_after_try, command_for_symptom
-from repromatrix.cli.progress import live_progress
+from repromatrix.cli.progress import ConsoleProgress
 from repromatrix.commands.bisect import bisect_case, open_case_or_script
 from repromatrix.commands.runner import Runner
 from repromatrix.commands.script import open_script
@@ -41,7 +41,7 @@ def try_(
     overrides, settings, options = bug.overrides(), where.settings(), how.options()
     selection, project = cells.selection(), open_script(script, overrides, reports)
     project.check_reports()
-    with live_progress(lists_attempts=False) as progress:
+    with ConsoleProgress(is_brief=True) as progress:
         runner = try_script(project, selection, settings, options, progress)
 
     (verdict,) = project.verdicts()
@@ -77,7 +77,7 @@ def bisect(
     flags = o.axes([text.replace("..", ",") for text in torch or ()], python, cuda)
     project, published = open_case_or_script(name, cases, reports, overrides)
     published.check_reports()
-    with live_progress(lists_attempts=False) as progress:
+    with ConsoleProgress(is_brief=True) as progress:
         runner = Runner(project, settings, options, progress)
         searches = bisect_case(runner, flags)
 

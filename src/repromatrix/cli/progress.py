@@ -2,10 +2,9 @@
 
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from typing import Self
 
-import rich.progress
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 from rich.text import Text
 
 from repromatrix import config
@@ -18,70 +17,74 @@ from repromatrix.report.vocabulary import SYMBOLS
 from repromatrix.schedule.job import Job
 
 
-class LineProgress:
-    def __init__(self) -> None:
-        self.console = console(stderr=True)
-        self.done = 0
-        self.left = 0
-        self._started = time.monotonic()
+class ConsoleProgress:
+    """The bar shows only inside a `with` block."""
+
+    def __init__(self, is_brief: bool = False) -> None:
+        self._console = console(stderr=True)
+        self._has_bar = sys.stderr.isatty() and not config.is_ci()
+        # For a command that lists the results itself: a bar then leaves no attempt behind.
+        self._is_brief = is_brief
+        self._bar = Progress(
+            SpinnerColumn(),
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TextColumn("{task.fields[tally]}"),
+            console=self._console,
+            transient=True,
+            redirect_stdout=False,
+        )
+        self._task = self._bar.add_task("Planning", total=None, tally="")
         self._notes: set[str] = set()
+        self._done = 0
+        self._left = 0
+        # When the first attempt began. The install before it says little about the pace.
+        self._started = 0.0
+
+    def __enter__(self) -> Self:
+        if self._has_bar:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._has_bar:
+            self._bar.stop()
 
     def note(self, text: str) -> None:
         if text not in self._notes:
             self._notes.add(text)
-            self.console.print(Text(printable(text), "dim"), soft_wrap=True)
+            self._console.print(Text(printable(text), "dim"), soft_wrap=True)
 
     def doing(self, text: str) -> None:
-        self.note(text)
+        if self._has_bar:
+            self._bar.update(self._task, description=text)
+        else:
+            self.note(text)
 
     def expect(self, attempts: int) -> None:
-        self.left = attempts
+        self._left = attempts
+        total = self._done + attempts
+        self._bar.update(self._task, completed=self._done, total=total, tally=self._tally())
 
     def finished(self, job: Job, judgement: Judgement, seconds: float) -> None:
-        self.done += 1
-        self.left = max(0, self.left - 1)
-        self._show_attempt(_attempt_line(job, judgement, seconds))
+        self._started = self._started or time.monotonic() - seconds
+        self._done += 1
+        self._left = max(0, self._left - 1)
+        line = _attempt_line(job, judgement, seconds)
+        if not self._has_bar:
+            self._console.print(Text.assemble(f"[{self._tally()}] ", line), soft_wrap=True)
+        elif not self._is_brief:
+            # One row each. The table that follows has the rest.
+            self._console.print(line, no_wrap=True, overflow="ellipsis")
 
-    def _show_attempt(self, line: Text) -> None:
-        self.console.print(Text.assemble(f"[{self.tally()}] ", line), soft_wrap=True)
-
-    def tally(self) -> str:
-        """The time left is that of the attempts known so far, at the pace so far."""
-        text = f"{self.done}/{self.done + self.left}"
-        if not (self.done and self.left):
+    def _tally(self) -> str:
+        """The time left is that of the attempts foreseen so far, at the pace so far."""
+        text = f"{self._done}/{self._done + self._left}"
+        if not (self._done and self._left):
             return text
-        seconds = (time.monotonic() - self._started) / self.done * self.left
+        seconds = (time.monotonic() - self._started) / self._done * self._left
         amount = f"{seconds / 60:.0f} min" if seconds > 90 else f"{max(seconds, 1):.0f} s"
         return f"{text}, about {amount} left"
-
-
-class BarProgress(LineProgress):
-    def __init__(self, lists_attempts: bool) -> None:
-        super().__init__()
-        self._lists_attempts = lists_attempts
-        self.bar = rich.progress.Progress(
-            rich.progress.SpinnerColumn(),
-            rich.progress.TextColumn("{task.description}", markup=False),
-            rich.progress.BarColumn(),
-            rich.progress.TextColumn("{task.fields[tally]}"),
-            console=self.console,
-            transient=True,
-            redirect_stdout=False,
-        )
-        self._task = self.bar.add_task("Planning", total=None, tally="")
-
-    def doing(self, text: str) -> None:
-        self.bar.update(self._task, description=text)
-
-    def expect(self, attempts: int) -> None:
-        super().expect(attempts)
-        total = self.done + self.left
-        self.bar.update(self._task, completed=self.done, total=total, tally=self.tally())
-
-    def _show_attempt(self, line: Text) -> None:
-        if self._lists_attempts:
-            # One row each. The table that follows has the rest.
-            self.console.print(line, no_wrap=True, overflow="ellipsis")
 
 
 def _attempt_line(job: Job, judgement: Judgement, seconds: float) -> Text:
@@ -93,14 +96,3 @@ def _attempt_line(job: Job, judgement: Judgement, seconds: float) -> Text:
     if outcome is not Outcome.PASSES:
         line.append(f" {first_line(judgement.reason)}", "dim")
     return line
-
-
-@contextmanager
-def live_progress(lists_attempts: bool = True) -> Iterator[LineProgress]:
-    """A command that lists the results itself need not leave each attempt on a terminal."""
-    if not sys.stderr.isatty() or config.is_ci():
-        yield LineProgress()
-        return
-    progress = BarProgress(lists_attempts)
-    with progress.bar:
-        yield progress

@@ -13,7 +13,7 @@ from repromatrix.analysis.results import ruled_out
 from repromatrix.cli import options as o
 from repromatrix.cli.console import say, show, show_json
 from repromatrix.cli.exits import finish
-from repromatrix.cli.progress import LineProgress, live_progress
+from repromatrix.cli.progress import ConsoleProgress
 from repromatrix.cli.status import show_verdicts
 from repromatrix.commands.plan import plan_document
 from repromatrix.commands.planning import NO_CELLS, plan_run
@@ -74,7 +74,7 @@ def run(
     if conditions and not known:
         known = project.baseline()
 
-    with live_progress() as progress:
+    with ConsoleProgress() as progress:
         runner, remarks = plan_run(project, selection, settings, options, progress)
         problems = [*project.selected.problems.values(), *remarks.problems]
         for note in remarks.lines():
@@ -155,7 +155,7 @@ def plan(
     how = o.RunOptions(timeout=timeout, max_memory=max_memory, rerun=rerun, refresh=refresh)
     selection, project = cells.selection(all_patches), folders.open(case)
     runner, remarks = plan_run(
-        project, selection, where.settings(), how.options(), LineProgress(), may_pull=False
+        project, selection, where.settings(), how.options(), ConsoleProgress(), may_pull=False
     )
     problems = [*project.selected.problems.values(), *remarks.problems]
     document, backends = plan_document(runner.state, remarks, problems), runner.machine.backends
@@ -211,7 +211,7 @@ def shell(
     case = project.only_case(name)
     pins = only_combination(case, vary or [])
     with ExitStack() as stack:
-        with live_progress() as progress:
+        with ConsoleProgress() as progress:
             runner, remarks = plan_run(project, selection, where.settings(), options, progress)
             cell = only_cell(runner.state.plan, remarks, case)
             enter = stack.enter_context(prepared_shell(runner, cell, case, pins, command or []))

@@ -55,10 +55,9 @@ def cells_to_try(
             expand_one(catalog, selector, some, builds_for(case, flags))
             for some in ([named] if named else [(python,) for python in pythons])
         )
-        first = next(expansions)
-        found = (
-            first if first.possible else next((one for one in expansions if one.possible), first)
-        )
+        found = next(expansions)
+        if not found.possible:
+            found = next((one for one in expansions if one.possible), found)
         remarks.left_out |= found.left_out
         cells += [one.cell for one in found.possible]
     return cells

@@ -78,7 +78,7 @@ class Runner:
             start(first)
             start(strategy(state))
             while state.pending:
-                self.progress.expect(len(state.pending))
+                self.progress.expect(sum(1 + job.likely_to_follow for job in state.pending))
                 finished = executor.wait()
                 self.project.update_results()
                 for one in finished:

@@ -1,9 +1,9 @@
 """Carries out some jobs of one cell: resolves and installs their packages, and runs each."""
 
 import secrets
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
-from contextlib import ExitStack
+from collections.abc import Callable
+from concurrent.futures import Future, as_completed
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -18,6 +18,7 @@ from repromatrix.model.case import package_name
 from repromatrix.model.errors import HostError
 from repromatrix.model.records import (
     Attempt,
+    Conditions,
     Resolution,
     SetupFailure,
     SmokeTest,
@@ -46,7 +47,7 @@ class Finished:
 
 
 # What a batch tells the executor. None only says that the batch has moved on.
-Event = Finished | BaseException | None
+Event = Finished | Exception | None
 
 
 class Batch:
@@ -66,13 +67,16 @@ class Batch:
         self._tester = tester
         self._queue = queue
         self._tell = tell
+        self._resolutions: dict[Job, Resolution] = {}
         self._smoke_test = SmokeTest()
 
     def run(self, spare: int) -> None:
         """Its install evicts none of the last `spare` builds. If it would have to, nothing runs."""
         try:
-            if resolved := {job: one for job in self.unfinished[:] if (one := self._resolve(job))}:
-                self._run_resolved(resolved, spare)
+            for job in list(self.unfinished):
+                self._resolve(job)
+            if self.unfinished:
+                self._install_and_run(spare)
         except NoRoomYet:
             pass
         except Exception as error:
@@ -80,71 +84,70 @@ class Batch:
         self.is_over = True
         self._tell(None)
 
-    def _resolve(self, job: Job) -> Resolution | None:
-        """None if that finishes the job: it cannot run, or a stored result will do."""
+    def _resolve(self, job: Job) -> None:
+        """This finishes a job that cannot run, or for which a stored result will do."""
         try:
-            resolution = self._machine.resolve(job)
+            self._resolutions[job] = self._machine.resolve(job)
         except Unavailable as failure:
             self._fail(job, failure)
-            return None
-        if job.can_reuse(self._machine.conditions(job, resolution)):
+            return
+        if job.can_reuse(self._conditions(job)):
             self._finish(job, None)
-            return None
-        return resolution
 
-    def _run_resolved(self, resolved: dict[Job, Resolution], spare: int) -> None:
+    def _conditions(self, job: Job) -> Conditions:
+        return self._machine.conditions(job, self._resolutions[job])
+
+    def _install_and_run(self, spare: int) -> None:
+        jobs = list(self.unfinished)
         with ExitStack() as stack:
             try:
-                self._lease(stack, spare)
+                self._lease(stack, jobs, spare)
                 test = self._queue.submit(_SMOKE_TEST_PRIORITY, self._tester.smoke_test)
                 self._smoke_test = test.result()
             except Unavailable as failure:
-                for job in resolved:
+                for job in jobs:
                     self._fail(job, failure)
-            else:
-                wait(list(self._queue_attempts(resolved)))
+                return
+            for future in as_completed(self._queue_attempts(jobs)):
+                future.result()
 
-    def _lease(self, stack: ExitStack, spare: int) -> None:
+    def _lease(self, stack: ExitStack, jobs: list[Job], spare: int) -> None:
         """Installs the cell's torch, and keeps it from eviction until the stack is closed."""
         machine, progress, backend = self._machine, self._machine.progress, self.source.backend
         progress.note(machine.backends.safety_note(backend))
-        for job in self.unfinished:
+        for job in jobs:
             if job.case.network and backend.is_confined:
                 progress.note(f"{job.case.id} asks for the network, and gets it.")
             for cell in filter(machine.can_provide, job.keep_installed):
                 machine.source(cell).renew()
-        if spare:
-            # Other batches are running, and this must not slow an attempt that has to be alone.
-            with machine.locks.turn_to_run(alone=False):
-                stack.enter_context(self.source.lease(spare))
-        else:
-            stack.enter_context(self.source.lease())
-        first = self.unfinished[0]
-        progress.doing(f"{_DOING[first.purpose]} {first.cell.id}")
-        if not any(job.requirements for job in self.unfinished):
+        # Beside other batches, an install must not slow an attempt that has to be alone.
+        with machine.locks.turn_to_run(alone=False) if spare else nullcontext():
+            stack.enter_context(self.source.lease(spare))
+        progress.doing(f"{_DOING[jobs[0].purpose]} {jobs[0].cell.id}")
+        if not any(job.requirements for job in jobs):
             self._done_installing()
 
-    def _queue_attempts(self, resolved: dict[Job, Resolution]) -> Iterator[Future[None]]:
+    def _queue_attempts(self, jobs: list[Job]) -> list[Future[None]]:
         """Those that get the compiler cache are queued only once the compile test has made it."""
-        conditions = self._machine.conditions
-        later = [job for job in resolved if job.gets_compiler_cache(conditions(job, resolved[job]))]
+        later = [job for job in jobs if job.gets_compiler_cache(self._conditions(job))]
         if later:
-            compile_test = self._queue.submit((1, later[0].cell.order), self._tester.compile_test)
+            compile_test = self._queue.submit((1, jobs[0].cell.order), self._tester.compile_test)
+        futures = []
         # Those with no dependencies sort first, and need no download.
-        for requirements in sorted({job.requirements for job in resolved}):
-            jobs = [job for job in resolved if job.requirements == requirements]
-            resolution = resolved[jobs[0]]
-            if self._install_dependencies(resolution, jobs):
-                yield from (self._submit(job, resolution, None) for job in jobs if job not in later)
+        for requirements in sorted({job.requirements for job in jobs}):
+            alike = [job for job in jobs if job.requirements == requirements]
+            if self._install_dependencies(alike):
+                futures += [self._submit(job, None) for job in alike if job not in later]
         self._done_installing()
-        if later:
-            cache = compile_test.result().compiler_cache
-            yield from (self._submit(j, resolved[j], cache) for j in later if j in self.unfinished)
+        for job in later:
+            if job in self.unfinished:
+                futures.append(self._submit(job, compile_test.result().compiler_cache))
+        return futures
 
-    def _install_dependencies(self, resolution: Resolution, jobs: list[Job]) -> bool:
+    def _install_dependencies(self, jobs: list[Job]) -> bool:
         try:
             with self._machine.locks.turn_to_run(alone=False):
-                self.source.environment(resolution)
+                self.source.environment(self._resolutions[jobs[0]])
         except Unavailable as failure:
             for job in jobs:
                 self._fail(job, failure)
@@ -156,46 +159,34 @@ class Batch:
         self.is_installing = False
         self._tell(None)
 
-    def _submit(
-        self, job: Job, resolution: Resolution, cache: CompilerCache | None
-    ) -> Future[None]:
-        future = self._queue.submit(
-            _priority(job), partial(self._carry_out, job, resolution, cache)
-        )
-        future.add_done_callback(self._tell_if_it_raised)
-        return future
+    def _submit(self, job: Job, cache: CompilerCache | None) -> Future[None]:
+        return self._queue.submit(_priority(job), partial(self._carry_out, job, cache))
 
-    def _tell_if_it_raised(self, future: Future[None]) -> None:
-        if error := future.exception():
-            self._tell(error)
-
-    def _carry_out(self, job: Job, resolution: Resolution, cache: CompilerCache | None) -> None:
+    def _carry_out(self, job: Job, cache: CompilerCache | None) -> None:
         try:
-            attempt = self._attempt(job, resolution, cache)
+            attempt = self._attempt(job, cache)
             if attempt.host_fault == ALTERED:
                 # The edit may have been another script's, which only running alone can show.
-                attempt = self._attempt(job, resolution, cache, alone=True)
-            backend = job.compile_backend
-            record = StageAttempt(attempt.time, backend, attempt) if backend else attempt
-            self._machine.store.add(record)
-            self._finish(job, record)
-            _stop_if_disk_is_full(attempt.host_fault)
+                attempt = self._attempt(job, cache, alone=True)
         except Unavailable as failure:
             self._fail(job, failure)
+            return
+        backend = job.compile_backend
+        record = StageAttempt(attempt.time, backend, attempt) if backend else attempt
+        self._machine.store.add(record)
+        _stop_if_disk_is_full(attempt.host_fault)
+        self._finish(job, record)
 
-    def _attempt(
-        self, job: Job, resolution: Resolution, cache: CompilerCache | None, alone: bool = False
-    ) -> Attempt:
-        case, conditions = job.case, self._machine.conditions(job, resolution)
+    def _attempt(self, job: Job, cache: CompilerCache | None, alone: bool = False) -> Attempt:
+        case, conditions = job.case, self._conditions(job)
         limits = job.limits(conditions)
-        # Distributed scripts share a default port, so they have the machine to themselves.
-        with self._machine.gpus.turn(
-            job.cell, alone or limits.isolated_retry, case.traits.distributed
-        ) as gpus:
+        is_alone, is_distributed = alone or limits.isolated_retry, case.traits.distributed
+        # Distributed scripts share a default port, so they too have the machine to themselves.
+        with self._machine.gpus.turn(job.cell, is_alone, is_distributed) as gpus:
             setup = ScriptSetup(
                 self.source.backend,
                 # Asked for again, in case an earlier attempt altered it.
-                self.source.environment(resolution),
+                self.source.environment(self._resolutions[job]),
                 limits,
                 gpus,
                 network=self._machine.mirrors if case.network else None,
@@ -234,8 +225,8 @@ class Batch:
         failure = job.failure(error.kind, anonymous(str(error)))
         if job.adds_to_result(failure):
             self._machine.store.add(failure)
-        self._finish(job, failure)
         _stop_if_disk_is_full(failure.detail)
+        self._finish(job, failure)
 
     def _finish(self, job: Job, record: Attempt | StageAttempt | SetupFailure | None) -> None:
         self.unfinished.remove(job)

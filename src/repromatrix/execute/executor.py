@@ -60,7 +60,7 @@ class Executor:
             if not finished and self._events.empty():
                 self._start_batches()
             event = self._events.get()
-            if isinstance(event, BaseException):
+            if isinstance(event, Exception):
                 raise event
             if event:
                 finished.append(event)
@@ -81,6 +81,8 @@ class Executor:
     def _may_start(self, source: Source) -> bool:
         if not self._running:
             return True
+        if source in self._lacks_room:
+            return False
         cells = {batch.source for batch in self._running}
         backlog = sum(len(batch.unfinished) for batch in self._running)
         is_far_enough_ahead = len(cells) > 1 and backlog > 2 * self._width

@@ -14,6 +14,6 @@ class Progress(Protocol):
         """The current step, which the next one replaces."""
 
     def expect(self, attempts: int) -> None:
-        """This many attempts are known to be still to come."""
+        """About this many attempts are still to come."""
 
     def finished(self, job: Job, judgement: Judgement, seconds: float) -> None: ...

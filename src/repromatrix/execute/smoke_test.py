@@ -74,10 +74,8 @@ class SmokeTester:
             (str(environment.prefix), environment.has_headers, _compilers()),
             script.read_bytes() + HOOK_SCRIPT.read_bytes(),
         )
-        path, adapter = (
-            environment.smoke_test_folder / f"{script.stem}-{key}.json",
-            TypeAdapter(kind),
-        )
+        path = environment.smoke_test_folder / f"{script.stem}-{key}.json"
+        adapter = TypeAdapter(kind)
         is_on_cpu = self._cell.device == "cpu"
         with self._locks[kind]:
             if path in self._not_kept:

@@ -1,11 +1,16 @@
 """Bisecting: dates one case's changes within a range of versions, with few installs."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
+from repromatrix.model.cell import Cell
 from repromatrix.schedule.axis import TorchAxis, installed_versions
 from repromatrix.schedule.job import Job
-from repromatrix.schedule.search import next_to_bisect
+from repromatrix.schedule.search import Known, next_to_bisect
 from repromatrix.schedule.state import RunState
+
+# Two more attempts on each side of one change.
+_USUAL_CONFIRMATIONS = 4
 
 
 @dataclass(frozen=True)
@@ -20,24 +25,35 @@ class Bisection:
 def bisect(state: RunState, bisection: Bisection) -> list[Job]:
     """One job at most, since its outcome decides which version is next."""
     axis = bisection.axis
-    cells = axis.cells(state, bisection.versions)
     outcomes = axis.outcomes(state, with_stored=not state.plan.options.rerun)
+    cell = _next_cell(state, bisection, outcomes)
+    if cell is None:
+        return []
+    # The two ends, then one version for each halving.
+    steps = 2 + math.ceil(math.log2(len(bisection.versions)))
+    following = max(0, steps - len(outcomes) - 1) + _USUAL_CONFIRMATIONS
+    return [replace(axis.job(state, cell), likely_to_follow=following)]
+
+
+def _next_cell(state: RunState, bisection: Bisection, outcomes: Known) -> Cell | None:
+    axis = bisection.axis
     for version, cell in axis.cells(state, bisection.named).items():
         if version not in outcomes:
-            return [axis.job(state, cell)]
+            return cell
 
+    cells = axis.cells(state, bisection.versions)
     versions = [one for one in bisection.versions if one in cells or one in outcomes]
     # With no symptom there is nothing to look for, but the ends may suggest one.
     if not state.results.criterion(axis.case).is_known:
         versions = versions[:1] + versions[-1:]
     installed = installed_versions(state, cells)
     if versions and (chosen := next_to_bisect(versions, outcomes, installed)):
-        return [axis.job(state, cells[chosen])]
+        return cells[chosen]
 
     # A stored side may come from another machine, or from before a library's release.
     timeline, visited = axis.timeline(state), axis.outcomes(state, with_stored=False)
     for change in timeline.changes if timeline else ():
         for side in (change.before.torch, change.after.torch):
             if side in cells and side not in visited:
-                return [axis.job(state, cells[side])]
-    return []
+                return cells[side]
+    return None

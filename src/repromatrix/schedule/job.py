@@ -42,6 +42,8 @@ class Job:
     is_retry: bool = False
     # Cells that later jobs will need, so that installing this one should evict them last.
     keep_installed: tuple[Cell, ...] = ()
+    # A guess at how many jobs its outcome will lead to, for telling the time left.
+    likely_to_follow: int = 0
 
     @property
     def trial(self) -> Trial:
