@@ -55,7 +55,7 @@ def test_thinning_changes_no_status_and_no_change(kinds):
     whole = verdict_of(records, releases=NIGHTLIES)
     gone = forgettable([whole], keep_newest=0)
     thinned = verdict_of([r for r in records if r.trial.cell.torch not in gone], releases=NIGHTLIES)
-    assert (thinned.status, thinned.histories[0].changes) == (
+    assert (thinned.status, thinned.timelines[0].changes) == (
         whole.status,
-        whole.histories[0].changes,
+        whole.timelines[0].changes,
     )

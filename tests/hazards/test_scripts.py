@@ -2,6 +2,7 @@
 
 import pytest
 
+from repromatrix.report.reasons import describe_reason
 from support.workspace import SYMPTOM as BUG
 
 UNITTEST = """
@@ -148,5 +149,5 @@ SCRIPTS = {
 def test_outcome(attempt, name):
     body, settings, outcome, reason = SCRIPTS[name]
     judgement = attempt(body, settings)
-    assert judgement.outcome == outcome, judgement.reason + attempt.observation.log
-    assert reason in judgement.reason
+    assert judgement.outcome == outcome, describe_reason(judgement.reason) + attempt.observation.log
+    assert reason in describe_reason(judgement.reason)

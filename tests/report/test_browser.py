@@ -9,10 +9,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from repromatrix.report.labels import by_urgency
 from repromatrix.report.markdown import comment
 from repromatrix.report.strips import notable_versions
 from repromatrix.report.upgrade import sort_by_effect
-from repromatrix.report.vocabulary import by_urgency
 from support.sample import HOSTILE
 from support.workspace import REPOSITORY
 
@@ -120,8 +120,9 @@ def test_a_release_page_links_to_its_upgrade(visit):
     page = visit("releases/2.8.0.html")
     page.get_by_role("link", name="Upgrade from 2.7.1").click()
     expect(page.locator("#outcome")).to_have_text(
-        "From 2.7.1 to 2.8.0: breaks 0, fixes 3, leaves broken 1, leaves unmeasured 3."
+        "From 2.7.1 to 2.8.0: breaks 0, fixes 2, leaves broken 1, leaves unmeasured 4."
     )
+    expect(page.locator("#coverage")).to_contain_text("3 of 8 cases had no conclusive result")
     unknown = visit("upgrade.html?from=1.0&to=2.8.0").locator("#outcome")
     expect(unknown).to_contain_text("fixes 0, leaves broken 0, leaves unmeasured 8")
 

@@ -41,6 +41,7 @@ def test_junit_fails_only_on_the_bug_and_passes_only_on_a_pass(site):
         ("skipped", "fails-differently"),
         ("skipped", "unsupported"),
         ("skipped", "not-run"),
+        ("skipped", "passes"),
     }
     for key, tag in {"tests": "testcase", "failures": "failure", "skipped": "skipped"}.items():
         assert int(root.get(key)) == len(list(root.iter(tag)))

@@ -1,6 +1,7 @@
 import pytest
 
-from repromatrix.report.news import baseline_of, news_since
+from repromatrix.analysis.news import news_since
+from repromatrix.report.news import baseline_of
 from support.records import series, verdict_of
 
 
@@ -15,7 +16,10 @@ from support.records import series, verdict_of
         ("", "2.8.0:R", set()),
         ("2.10.0:P 2.11.0.dev20260101:R", "2.11.0:R", {"regression", "change"}),
         ("2.10.0:R 2.11.0.dev20260101:P", "2.11.0:P", {"change"}),
-        ("2.7.1:P", "2.8.0:RP", {"regression", "change"}),
+        ("2.7.1:P", "2.8.0:RP", {"change"}),
+        (f"2.7.1:{'P' * 20}", f"2.8.0:{'RP' * 10}", {"regression", "change"}),
+        ("2.7.1:P 2.8.0:RP", f"2.7.1:{'P' * 19} 2.8.0:{'RP' * 9}", {"regression", "change"}),
+        ("2.9.0:R 2.9.1:P", "2.10.0.dev20251001:R", set()),
         ("2.7.1:R 2.8.0:P", "2.8.0:R", {"regression", "change"}),
         ("2.7.1:P 2.8.0:RP", "2.8.0:R", set()),
         ("2.7.1:P", "2.8.0:D", {"change"}),

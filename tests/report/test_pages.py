@@ -9,8 +9,8 @@ import pytest
 
 from repromatrix import privacy
 from repromatrix.report.details import compare_link
+from repromatrix.report.labels import label_of
 from repromatrix.report.site import Findings, write_report
-from repromatrix.report.vocabulary import label_of
 from support.records import make_case, observe, raising, series, verdict_of
 from support.sample import HOSTILE, NIGHTLY
 
@@ -79,20 +79,20 @@ def test_a_release_page_keeps_exact_changes_from_inexact_ones(site):
     assert "Regressed by 2.16.0, or earlier" in Page(site / "releases/2.16.0.html").text
 
 
-def test_a_release_gets_the_changes_that_were_dated_among_its_nightlies(tmp_path):
-    records = series("2.10.0:PPP 2.11.0.dev20260101:RRR 2.11.0:R")
+def test_a_release_is_compared_with_the_release_before_it_and_not_with_its_nightlies(tmp_path):
+    records = series("2.10.0:PPP 2.11.0.dev20260101:RRR 2.11.0:RRR")
     write_report(tmp_path, Findings([verdict_of(records)]))
-    assert "Regressed by 2.11.0" in Page(tmp_path / "releases/2.11.0.html").text
+    assert "Regressed in 2.11.0" in Page(tmp_path / "releases/2.11.0.html").text
     assert "From 2.10.0 to 2.11.0: breaks 1" in Page(tmp_path / "upgrade.html").text
 
 
 def test_a_fix_that_another_machine_contradicts_is_not_counted_or_offered(tmp_path):
     records = series("2.7.1:RRR 2.8.0:RRR", gpu="T4") + series("2.8.0:PPP", gpu="H100")
     write_report(tmp_path, Findings([verdict_of(records)]))
-    assert "On 2.8.0: 1 unknown" in Page(tmp_path / "index.html").text
+    assert "On 2.8.0: 1 still broken" in Page(tmp_path / "index.html").text
     assert "fixes 0" in Page(tmp_path / "upgrade.html").text
     assert "torch>=" not in Page(tmp_path / "pages/bug.html").text
-    assert "fixed, cause unclear" in (tmp_path / "badges/bug.svg").read_text()
+    assert ">open<" in (tmp_path / "badges/bug.svg").read_text()
 
 
 def test_a_badge_names_the_latest_fix_of_any_device():

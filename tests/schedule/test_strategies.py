@@ -6,7 +6,8 @@ from functools import partial
 
 import pytest
 
-from repromatrix.analysis.bridge import Need, Results
+from repromatrix.analysis.needs import Need
+from repromatrix.analysis.results import Results
 from repromatrix.model.cell import Cell, Trial, torch_order
 from repromatrix.model.records import (
     Conditions,
@@ -55,7 +56,7 @@ class FakeInventory:
         return "no GPU" if cell.device == "cuda" and not self.has_gpu else ""
 
     def known_resolution(self, job):
-        build = TorchBuild("pypi", f"torch-{job.cell.torch}.whl", "")
+        build = TorchBuild("pytorch", f"torch-{job.cell.torch}.whl", "")
         packages = tuple(tuple(pin.split("==")) for pin in job.pins)
         conflict = "conflict" if self.conflicting.intersection(job.pins) else ""
         resolution = Resolution("", job.cell, PLATFORM, build, job.requirements, packages, conflict)

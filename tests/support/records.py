@@ -3,7 +3,7 @@
 import itertools
 from dataclasses import replace
 
-from repromatrix.analysis.assess import Assessor
+from repromatrix.analysis.results import Results
 from repromatrix.cases.load import parse_case
 from repromatrix.matrix.releases import tabled_releases
 from repromatrix.model.cell import Cell, Trial
@@ -52,7 +52,17 @@ CASE = make_case()
 
 
 def observe(
-    torch, kind, case=CASE, python="3.11", cuda="cpu", vary=(), packages=(), gpu="", **rest
+    torch,
+    kind,
+    case=CASE,
+    python="3.11",
+    cuda="cpu",
+    vary=(),
+    packages=(),
+    gpu="",
+    source="pytorch",
+    instruction_sets="",
+    **rest,
 ):
     ending, probe = ENDINGS[kind] if isinstance(kind, str) else kind
     time = tick()
@@ -63,11 +73,11 @@ def observe(
         script=case.digest,
         requirements=case.requirements(vary),
         conditions=Conditions(
-            Host("local", PLATFORM, "some cpu", gpu),
-            TorchBuild("pypi", f"torch-{torch}.whl", ""),
+            Host("local", PLATFORM, "some cpu", gpu, instruction_sets=instruction_sets),
+            TorchBuild(source, f"torch-{torch}.whl", ""),
             (*vary, *packages),
         ),
-        smoke_test=SmokeTest(sees_tracing=True),
+        smoke_test=SmokeTest(sees_tracing=True, torch_requires=()),
         limits=Limits(case.timeout, 10**9, case.timeout),
         hash_seed=1,
         ending=ending,
@@ -83,6 +93,10 @@ def series(text, **options):
     return [observe(torch, kind, **options) for torch, kinds in pairs for kind in kinds]
 
 
-def verdict_of(records, case=CASE, others=(), releases=()):
+def results_of(records, case=CASE, others=(), releases=()):
     plan = PlanRecord("2026", PLATFORM, (), (*tabled_releases(), *releases))
-    return Assessor({one.id: one for one in (case, *others)}, [plan, *records]).verdict(case)
+    return Results({one.id: one for one in (case, *others)}, [plan, *records])
+
+
+def verdict_of(records, case=CASE, others=(), releases=()):
+    return results_of(records, case, others, releases).verdict(case)

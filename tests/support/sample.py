@@ -1,9 +1,9 @@
 """Made-up verdicts with every look that the report has."""
 
-from repromatrix.analysis.assess import Assessor
+from repromatrix.analysis.news import Event, News
+from repromatrix.analysis.results import Results
 from repromatrix.matrix.releases import tabled_releases
 from repromatrix.model.records import PlanRecord
-from repromatrix.report.news import News
 from repromatrix.report.site import Findings
 from support.records import PLATFORM, make_case, observe, raising, series
 from support.workspace import SYMPTOM
@@ -42,7 +42,7 @@ def sample_findings():
         *series("2.7.1:RRR 2.8.0:PPP", case=fixed, python="3.12"),
         *series("2.6.0:D 2.7.1:P 2.8.0:PPP", case=regressed),
         *series(f"2.16.0:RRR {NIGHTLY}:R", case=regressed, log=LOG),
-        *series("2.8.0:P 2.16.0:P", case=workaround),
+        *series("2.8.0:P 2.16.0:PPP", case=workaround),
         *series("2.7.1:R 2.8.0:R 2.16.0:RE", case=opened, log=LOG),
         *series("2.7.1:E 2.8.0:RP 2.16.0:P", case=flaky),
         *series("2.8.0:P 2.16.0:P", case=gpu_only),
@@ -57,9 +57,14 @@ def sample_findings():
             log=f"\x1b[31m\0{HOSTILE}",
         ),
     ]
-    assessor = Assessor({one.id: one for one in cases}, records)
+    results = Results({one.id: one for one in cases}, records)
     news = [
-        News("regressed", frozenset(), "regressed after 2.8.0, by 2.16.0"),
-        News(odd.id, frozenset(), HOSTILE),
+        News(
+            "regressed",
+            Event.NEW_CHANGE,
+            frozenset(),
+            results.verdict(regressed).deciding[0].changes[0],
+        ),
+        News(odd.id, Event.NOW_FAILS_DIFFERENTLY, frozenset(), results.verdict(odd).results[0]),
     ]
-    return Findings(list(map(assessor.verdict, cases)), [HOSTILE], news)
+    return Findings(list(map(results.verdict, cases)), [HOSTILE], news)

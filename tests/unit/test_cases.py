@@ -4,6 +4,7 @@ from repromatrix.cases.load import load_corpus, parse_case
 from repromatrix.model.case import Symptom
 from repromatrix.model.cell import Cell
 from repromatrix.model.errors import InputError
+from repromatrix.model.reason import Code, Reason
 from support.records import make_case
 from support.workspace import REPOSITORY, script
 
@@ -39,7 +40,9 @@ def test_an_exact_torch_pin_means_reported_and_requires_nothing():
 def test_a_nightly_meets_a_requirement_on_its_own_minor():
     case = make_case("", dependencies=["torch>=2.17"])
     assert case.unmet_requirement(Cell("2.17.0.dev20261220", "3.11", "cpu")) is None
-    assert case.unmet_requirement(Cell("2.16.0", "3.11", "cpu")) == "the case needs torch>=2.17"
+    assert case.unmet_requirement(Cell("2.16.0", "3.11", "cpu")) == Reason(
+        Code.NEEDS_TORCH, {"specifier": ">=2.17"}
+    )
 
 
 def test_the_digest_ignores_the_header_alone():

@@ -33,7 +33,7 @@ def test_the_example_document_has_the_real_ones_keys():
             return {key: shape(inner) for key, inner in value.items()}
         return [shape(inner) for inner in value[:1]] if isinstance(value, list) else None
 
-    real = status_document([verdict_of(series("2.7.1:R 2.8.0:P"))], [])
+    real = status_document([verdict_of(series("2.7.1:RRR 2.8.0:PPP"))], [])
     assert shape(json.loads(examples("json")[0])) == shape(real)
 
 

@@ -1,27 +1,41 @@
-"""Standings, the effect of an upgrade, and constraints."""
+"""Where a bug stands on a version, the effect of an upgrade, and constraints."""
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from packaging.requirements import Requirement
 
-from repromatrix.analysis.constraint import constraint_for, joint_constraint
-from repromatrix.analysis.moves import effect_of_move, standing
+from repromatrix.analysis.constraint import find_constraint
+from repromatrix.analysis.moves import effect_of_move
+from repromatrix.report.labels import finding_label
+from repromatrix.report.summary import summarise
 from support.records import make_case, series, verdict_of
 
 NIGHTLY = "2.17.0.dev20261220"
+
+
+def standing(verdict, version):
+    return finding_label(verdict.at(version))
+
+
+def constraint_for(verdict):
+    return find_constraint([verdict]).specifier
 
 
 @pytest.mark.parametrize(
     ("text", "stands", "effect"),
     [
         ("2.7.1:RRR 2.8.0:PPP", "fixed", "fixes"),
-        ("2.7.1:R 2.8.0:P", "unknown", "fixes"),
-        ("2.7.1:P 2.8.0:R", "broken", "breaks"),
-        ("2.7.1:P 2.8.0:RP", "broken", "breaks"),
+        ("2.7.1:R 2.8.0:P", "unknown", "unmeasured"),
+        ("2.7.1:PPP 2.8.0:RRR", "broken", "breaks"),
+        ("2.7.1:P 2.8.0:R", "broken", "unmeasured"),
+        ("2.7.1:PPP 2.8.0:RP", "broken", "unmeasured"),
+        (f"2.7.1:{'P' * 20} 2.8.0:{'RP' * 10}", "broken", "breaks"),
+        (f"2.7.1:{'P' * 20} 2.8.0:R{'P' * 19}", "broken", "unmeasured"),
         ("2.7.1:R 2.8.0:R 2.9.0:P", "broken", "leaves-broken"),
         ("2.7.1:P 2.8.0:P", "not reproduced", "unaffected"),
-        ("2.7.1:P 2.8.0:P 2.9.0:R", "not reproduced", "unaffected"),
+        ("2.7.1:P 2.8.0:PPP 2.9.0:RRR", "not reproduced", "unaffected"),
+        ("2.7.1:P 2.8.0:P 2.9.0:R", "unknown", "unmeasured"),
         ("2.6.0:R 2.7.1:P 2.8.0:D", "unknown", "unmeasured"),
         ("2.7.1:RP 2.8.0:P", "unknown", "unmeasured"),
         ("2.6.0:RRR 2.8.0:PPP", "fixed", "unmeasured"),
@@ -30,7 +44,7 @@ NIGHTLY = "2.17.0.dev20261220"
 )
 def test_on_2_8_and_from_2_7(text, stands, effect):
     verdict = verdict_of(series(text))
-    assert (standing(verdict, "2.8.0"), effect_of_move(verdict, "2.7.1", "2.8.0")[0]) == (
+    assert (standing(verdict, "2.8.0"), effect_of_move(verdict, "2.7.1", "2.8.0").effect) == (
         stands,
         effect,
     )
@@ -39,7 +53,7 @@ def test_on_2_8_and_from_2_7(text, stands, effect):
 def test_a_pass_on_the_cpu_says_nothing_of_a_bug_on_the_gpu():
     verdict = verdict_of(series("2.7.1:P 2.8.0:P") + series("2.7.1:R", cuda="cu126"))
     assert standing(verdict, "2.8.0") == "unknown"
-    assert effect_of_move(verdict, "2.7.1", "2.8.0")[0] == "unmeasured"
+    assert effect_of_move(verdict, "2.7.1", "2.8.0").effect == "unmeasured"
 
 
 @pytest.mark.parametrize(
@@ -49,7 +63,7 @@ def test_a_pass_on_the_cpu_says_nothing_of_a_bug_on_the_gpu():
 def test_one_python_speaks_for_another_only_while_they_agree(other, stands, effect):
     verdict = verdict_of(series("2.6.0:R 2.7.1:RRR 2.8.0:PPP") + series(other, python="3.12"))
     assert standing(verdict, "2.8.0") == stands
-    assert effect_of_move(verdict, "2.7.1", "2.8.0")[0] == effect
+    assert effect_of_move(verdict, "2.7.1", "2.8.0").effect == effect
 
 
 @pytest.mark.parametrize(
@@ -88,7 +102,7 @@ def test_a_constraint_admits_no_version_on_which_the_bug_showed(first, second):
         assert not any(version in Requirement(constraint).specifier for version in broken)
 
 
-def test_a_joint_constraint_names_what_it_admits_untested_and_what_it_cannot_avoid():
+def test_a_find_constraint_names_what_it_admits_untested_and_what_it_cannot_avoid():
     def verdict(name, text):
         case = make_case(name=name)
         return verdict_of(series(text, case=case), case)
@@ -97,10 +111,10 @@ def test_a_joint_constraint_names_what_it_admits_untested_and_what_it_cannot_avo
         verdict("old", "2.7.1:RRR 2.8.0:PPP 2.9.1:P"),
         verdict("new", "2.8.0:P 2.9.1:PPP 2.10.0:RRR"),
     )
-    found = joint_constraint([old, new, verdict("open", "2.8.0:R"), verdict("unseen", "2.8.0:P")])
+    found = find_constraint([old, new, verdict("open", "2.8.0:R"), verdict("unseen", "2.8.0:P")])
     assert (found.specifier, found.untested) == ("torch>=2.8.0,<2.10.0", ["2.9.0"])
     assert (found.avoided, list(found.not_avoided)) == (["old", "new"], ["open", "unseen"])
-    clash = joint_constraint([new, verdict("late", "2.10.0:RRR 2.11.0:PPP")])
+    clash = find_constraint([new, verdict("late", "2.10.0:RRR 2.11.0:PPP")])
     assert (clash.specifier, len(clash.not_avoided)) == (None, 2)
 
 
@@ -114,4 +128,4 @@ def test_a_sparse_second_python_that_agrees_does_not_tighten_a_constraint():
 def test_a_workaround_is_not_needed_once_the_fix_is_confirmed():
     bug, fix = make_case(), make_case('workaround-for = "bug"', name="fix")
     records = series("2.7.1:RRR 2.8.0:PPP") + series("2.7.1:P", case=fix)
-    assert verdict_of(records, fix, [bug]).summary.endswith("; removable once torch>=2.8.0.")
+    assert summarise(verdict_of(records, fix, [bug])).endswith("; removable once torch>=2.8.0.")

@@ -13,6 +13,8 @@ from repromatrix.model.errors import InputError
 from repromatrix.model.records import ProbeReport
 from repromatrix.report.document import status_document
 from repromatrix.report.news import read_baseline
+from repromatrix.report.reasons import describe_reason
+from repromatrix.report.summary import summarise
 from repromatrix.store.files import Store
 from support.records import make_case, observe, raising, series, verdict_of
 from support.workspace import FIXED_IN_2_11, SYMPTOM, script
@@ -64,7 +66,7 @@ def test_a_damaged_results_file_names_any_record_that_it_lost(results_file, data
         assert json.loads(text.partition("\n")[0])["format"] > 1
     else:
         assert store.damage or len(store.records) == text.count('"observation"')
-        assert verdict_of(store.records).summary
+        assert summarise(verdict_of(store.records))
 
 
 def test_a_newer_store_is_refused_untouched(workspace):
@@ -107,7 +109,7 @@ def test_a_pattern_that_cannot_finish_gives_no_verdict():
     case = make_case("symptom = { pattern = '^(a|aa)+$' }")
     record = observe("2.8.0", raising("KeyError", "a" * 200 + "b"), case)
     (result,) = verdict_of([record], case).results
-    assert (result.outcome, "takes over 1 s" in result.reason) == ("not-run", True)
+    assert (result.outcome, "takes over 1 s" in describe_reason(result.reason)) == ("not-run", True)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

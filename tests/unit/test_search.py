@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from repromatrix.matrix.releases import tabled_releases
-from repromatrix.model.cell import minor_of
+from repromatrix.model.cell import minor_of, torch_order
 from repromatrix.model.verdict import CONCLUSIVE, Outcome
 from repromatrix.schedule.search import next_to_bisect, next_to_narrow
 
@@ -17,9 +17,14 @@ NIGHTLIES = [f"2.17.0.dev202612{day:02}" for day in range(1, 29)]
 VERSIONS = RELEASES + NIGHTLIES
 
 
+def gaps(known):
+    conclusive = sorted((v for v in known if known[v] in CONCLUSIVE), key=torch_order)
+    return [(a, b) for a, b in itertools.pairwise(conclusive) if known[a] is not known[b]]
+
+
 def search(truth, stored=(), at_hand=()):
     known, tried = {version: truth[version] for version in stored}, []
-    while version := next_to_bisect(list(truth), known, at_hand):
+    while version := next_to_bisect(list(truth), known, gaps(known), at_hand):
         assert version not in known
         known[version] = truth[version]
         tried.append(version)
@@ -68,6 +73,15 @@ def test_an_inconclusive_end_is_stepped_past_without_a_whole_sweep():
 
 def test_nightlies_date_no_change_between_two_releases():
     versions = ["2.15.0", "2.16.0.dev20261101", "2.16.0", NIGHTLIES[0], NIGHTLIES[1]]
-    assert next_to_narrow(versions, {"2.15.0": R, "2.16.0": P}, ()) is None
-    assert next_to_narrow(versions, {"2.15.0": R, NIGHTLIES[1]: P}, ()) == "2.16.0"
-    assert next_to_narrow(versions, {"2.16.0": R, NIGHTLIES[1]: P}, ()) == NIGHTLIES[0]
+
+    def following(known):
+        return next_to_narrow(versions, known, gaps(known), ())
+
+    assert following({"2.15.0": R, "2.16.0": P}) is None
+    assert following({"2.15.0": R, NIGHTLIES[1]: P}) == "2.16.0"
+    assert following({"2.16.0": R, NIGHTLIES[1]: P}) == NIGHTLIES[0]
+
+
+def test_a_release_dates_no_change_between_two_nightlies():
+    versions, known = ["2.16.0.dev1", "2.16.0", "2.17.0.dev3"], {"2.16.0.dev1": R, "2.17.0.dev3": P}
+    assert next_to_narrow(versions, known, gaps(known), ()) is None

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from packaging.version import Version
 
 from repromatrix.matrix.releases import tabled_releases
+from repromatrix.report.document import status_document
 from support.records import observe, verdict_of
 
 VERSIONS = ["2.7.1", "2.8.0", "2.9.0", "2.9.1", "2.10.0", "2.17.0.dev20261220"]
@@ -25,16 +26,18 @@ def records_of(drawn):
 
 def changes(verdict):
     return sorted(
-        (history.python, c.kind, c.before.torch, c.after.torch, c.exact, c.confirmed)
-        for history in verdict.histories
-        for c in history.changes
+        (timeline.python, c.kind, c.before.torch, c.after.torch, c.exact, c.confirmed)
+        for timeline in verdict.timelines
+        for c in timeline.changes
     )
 
 
 @given(attempts("RRPPDUNET"), st.data())
 def test_the_order_in_which_records_arrive_changes_nothing(drawn, data):
     records = records_of(drawn)
-    assert verdict_of(data.draw(st.permutations(records))) == verdict_of(records)
+    shuffled = verdict_of(data.draw(st.permutations(records)))
+    assert status_document([shuffled], []) == status_document([verdict_of(records)], [])
+    assert shuffled.results == verdict_of(records).results
 
 
 @given(attempts("RRPPDUNET"), st.data())
@@ -69,7 +72,7 @@ def test_every_change_is_borne_out_by_the_attempts_on_its_sides(drawn):
     for python, kind, before, after, exact, confirmed in changes(verdict_of(records_of(drawn))):
         broken, sound = (before, after) if kind == "fixed" else (after, before)
         assert Version(before) < Version(after)
-        assert (broken, "P", python) not in drawn
+        assert ((broken, "P", python) in drawn) == (kind == "newly-flaky")
         assert (sound, "R", python) not in drawn
         agreeing = min(drawn.count((broken, "R", python)), drawn.count((sound, "P", python)))
         assert agreeing >= (3 if confirmed else 1)

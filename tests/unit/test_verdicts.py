@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from repromatrix.model.reason import Code
 from repromatrix.model.records import (
     Ending,
     Limits,
@@ -10,6 +11,7 @@ from repromatrix.model.records import (
     SetupFailureKind,
     SmokeTest,
 )
+from repromatrix.report.summary import summarise
 from support.records import CASE, PLATFORM, make_case, observe, raising, series, tick, verdict_of
 from support.workspace import SYMPTOM
 
@@ -17,7 +19,7 @@ NIGHTLIES = ("2.17.0.dev20261220", "2.17.0.dev20261221", "2.17.0.dev20261223")
 
 
 def changes(verdict):
-    return [change for history in verdict.histories for change in history.changes]
+    return [change for timeline in verdict.timelines for change in timeline.changes]
 
 
 @pytest.mark.parametrize(
@@ -39,7 +41,7 @@ def changes(verdict):
 )  # fmt: skip
 def test_status_and_summary(text, status, summary):
     verdict = verdict_of(series(text))
-    assert (verdict.status, verdict.summary) == (status, summary)
+    assert (verdict.status, summarise(verdict)) == (status, summary)
 
 
 @pytest.mark.parametrize(
@@ -71,9 +73,9 @@ def test_a_new_library_release_does_not_look_like_a_torch_fix():
     old = series("2.7.1:RRR", case=case, packages=(("einx", "0.4.3"), ("sympy", "1")))
     new = series("2.8.0:PPP", case=case, packages=(("einx", "0.5.0"), ("sympy", "2")))
     verdict = verdict_of(old + new, case)
-    assert [one.name for one in changes(verdict)[0].differences] == ["einx"]
-    assert "Fixed" not in verdict.summary
-    assert "einx (0.4.3 to 0.5.0) changed too" in verdict.summary
+    assert [one.name for one in changes(verdict)[0].differences] == ["einx", "sympy"]
+    assert "Fixed" not in summarise(verdict)
+    assert "einx (0.4.3 to 0.5.0) and sympy (1 to 2) changed too" in summarise(verdict)
 
 
 def test_a_different_cuda_build_and_gpu_are_named():
@@ -119,14 +121,14 @@ def test_a_quick_pass_after_a_timeout_may_be_a_hang_that_comes_and_goes(seconds,
 def test_a_lucky_pass_does_not_show_that_a_workaround_works():
     fix = make_case('workaround-for = "bug"', name="fix")
     records = series("2.8.0:RPPP") + series("2.8.0:P", case=fix)
-    assert "works" not in verdict_of(records, fix, [CASE]).summary
+    assert "works" not in summarise(verdict_of(records, fix, [CASE]))
 
 
 def test_numpy_is_named_when_the_script_uses_it_undeclared():
     case = make_case(body="import numpy as np\nnp.ones(1)")
     records = series("2.7.1:R", case=case, packages=(("numpy", "2"),))
     records += series("2.8.0:P", case=case, packages=(("numpy", "3"),))
-    assert "numpy (2 to 3) changed too" in verdict_of(records, case).summary
+    assert "numpy (2 to 3) changed too" in summarise(verdict_of(records, case))
 
 
 def test_no_change_is_dated_by_a_commit_hash():
@@ -136,18 +138,24 @@ def test_no_change_is_dated_by_a_commit_hash():
 
 def test_a_short_history_does_not_hide_the_fix_in_a_longer_one():
     verdict = verdict_of(series("2.7.1:RRR 2.8.0:PPP") + series("2.7.1:R", python="3.12"))
-    assert verdict.summary == "On Python 3.12: reproduces on 2.7.1; on Python 3.11, fixed in 2.8.0."
+    assert (
+        summarise(verdict)
+        == "Fixed in 2.8.0; reproduces on 2.7.1; Python 3.12 had it too, and was not measured since."
+    )
 
 
 def test_the_opposite_outcome_on_another_machine_is_told():
     verdict = verdict_of(series("2.7.1:R 2.8.0:R", gpu="T4") + series("2.8.0:P", gpu="H100"))
-    assert verdict.summary.endswith("on another machine or build it reproduces on 2.8.0.")
+    assert (
+        summarise(verdict)
+        == "Reproduces on 2.7.1 and 2.8.0; on another machine or set-up it passes on 2.8.0."
+    )
 
 
 def test_a_hang_under_a_low_timeout_says_so():
     hang = make_case("symptom = { hang = true }")
     hung = observe("2.8.0", "T", hang, limits=Limits(1, 10**9, 120, isolated_retry=True))
-    assert "allowed only 2 s" in verdict_of([hung], hang).summary
+    assert "allowed only 2 s" in summarise(verdict_of([hung], hang))
 
 
 def test_a_cuda_case_that_never_used_the_gpu_does_not_pass():
@@ -164,16 +172,16 @@ def test_no_change_is_drawn_between_two_pythons():
 
 def test_another_axis_that_decides_is_the_headline():
     case = make_case(SYMPTOM + '\nvary = { einops = ["0.8.1", "0.8.2"] }')
-    records = series("2.7.1:P 2.8.0:P", case=case, vary=(("einops", "0.8.1"),))
+    records = series("2.7.1:PPP 2.8.0:P", case=case, vary=(("einops", "0.8.1"),))
     records += series("2.7.1:RRR 2.8.0:PPP", case=case, vary=(("einops", "0.8.2"),))
-    assert verdict_of(records, case).summary.startswith("Only with einops 0.8.2: fixed in 2.8.0")
-    by_python = series("2.8.0:P") + series("2.8.0:R", python="3.13")
-    assert verdict_of(by_python).summary.startswith("Only on Python 3.13: ")
+    assert summarise(verdict_of(records, case)).startswith("Only with einops 0.8.2: fixed in 2.8.0")
+    by_python = series("2.8.0:PPP") + series("2.8.0:RRR", python="3.13")
+    assert summarise(verdict_of(by_python)).startswith("Only on Python 3.13: ")
 
 
 def test_an_axis_that_was_not_compared_is_no_headline():
     records = series("2.8.0:R") + series("2.8.0:E", python="3.13")
-    assert verdict_of(records).summary == "Reproduces on 2.8.0."
+    assert summarise(verdict_of(records)) == "Reproduces on 2.8.0."
 
 
 def test_attempts_in_unlike_settings_are_not_flakiness():
@@ -199,7 +207,7 @@ def test_a_failure_to_measure_never_erases_a_measurement():
     records = series("2.8.0:RE")
     no_gpu = SetupFailure(tick(), records[0].trial, PLATFORM, (), SetupFailureKind.NO_GPU, "no GPU")
     assert verdict_of([*records, no_gpu]).results[0].outcome == "reproduces"
-    assert "killed from outside" in verdict_of(records).results[0].later_error
+    assert verdict_of(records).results[0].later_error.code is Code.KILLED
 
 
 def test_a_record_copied_twice_confirms_nothing():
@@ -243,14 +251,14 @@ def test_with_neither_symptom_nor_report_the_summary_tells_the_story_and_the_fix
     case = make_case("")
     verdict = verdict_of(series("2.6.0:R 2.7.1:R 2.8.0:P", case=case), case)
     assert (verdict.status, changes(verdict)) == ("inconclusive", [])
-    assert "AssertionError: the bug on 2.6.0 and 2.7.1; passes on 2.8.0" in verdict.summary
-    assert SYMPTOM in verdict.summary
+    assert "AssertionError: the bug on 2.6.0 and 2.7.1; passes on 2.8.0" in summarise(verdict)
+    assert SYMPTOM in summarise(verdict)
 
 
 def test_a_workaround_inherits_the_symptom_and_counts_only_where_the_bug_shows():
     fix = make_case('workaround-for = "bug"', name="fix")
-    records = series("2.7.1:P 2.8.0:R 2.9.1:R") + series("2.7.1:P 2.8.0:P 2.9.1:R", case=fix)
-    assert verdict_of(records, fix, [CASE]).summary == (
+    records = series("2.7.1:P 2.8.0:RRR 2.9.1:R") + series("2.7.1:P 2.8.0:PPP 2.9.1:R", case=fix)
+    assert summarise(verdict_of(records, fix, [CASE])) == (
         "Workaround: works on 2.8.0; does not help on 2.9.1, where bug reproduces; still needed."
     )
 
@@ -258,4 +266,4 @@ def test_a_workaround_inherits_the_symptom_and_counts_only_where_the_bug_shows()
 def test_a_package_that_only_one_side_was_given_casts_doubt_on_the_change():
     helped = {"requirements": ("helper",), "packages": (("helper", "1.0"),)}
     verdict = verdict_of(series("2.7.1:RRR", **helped) + series("2.8.0:PPP"))
-    assert "helper (1.0 to absent) changed too, so torch may not be the cause" in verdict.summary
+    assert "helper (1.0 to absent) changed too, so torch may not be the cause" in summarise(verdict)

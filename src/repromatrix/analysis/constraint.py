@@ -1,93 +1,145 @@
 """A torch requirement that keeps clear of some bugs."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import Enum, auto
 
-from packaging.version import Version
+from repromatrix.analysis.contrasts import PYTHON
+from repromatrix.analysis.timeline import State, Timeline
+from repromatrix.analysis.verdict import Verdict
+from repromatrix.model.cell import Channel, channel_of, is_on_main, minor_of, torch_order
+from repromatrix.model.verdict import Outcome, Status
 
-from repromatrix.analysis.moves import has_bug, telling_groups
-from repromatrix.model.cell import Channel, channel_of, minor_of, torch_order
-from repromatrix.model.verdict import ABOUT_THE_BUG, History, Outcome, Result, Status, Verdict
+
+class NotAvoided(Enum):
+    NEVER_REPRODUCED = auto()
+    FLAKY = auto()
+    IN_DOUBT = auto()
+    NO_CLEAR_RELEASE = auto()
+    CLASHES = auto()
 
 
 @dataclass(frozen=True)
 class Constraint:
+    # A requirement on each line. There is more than one only if the bugs are on different Pythons.
     # None if no release avoids the bugs together, or none of them can be avoided.
     specifier: str | None
-    avoided: list[str]
+    not_avoided: dict[str, NotAvoided]
+    avoided: list[str] = field(default_factory=list)
     # Releases that it admits, though some avoided bug was not measured on them.
-    untested: list[str]
-    # Why, for each case whose bug it may not avoid.
-    not_avoided: dict[str, str]
+    untested: list[str] = field(default_factory=list)
+    # The rest are by case. Releases on which it fails in another way, admitted or not.
+    fails_differently: dict[str, list[str]] = field(default_factory=dict)
+    # The Pythons on which the bug has shown, where a marker leaves others out.
+    only_on_pythons: dict[str, list[str]] = field(default_factory=dict)
+    # Pythons that had the bug, and whose fix is known only from another Python.
+    assumed_pythons: dict[str, list[str]] = field(default_factory=dict)
 
 
-def constraint_for(verdict: Verdict) -> str | None:
-    specifier = joint_constraint([verdict]).specifier
-    return None if specifier == "torch" else specifier
-
-
-def joint_constraint(verdicts: Iterable[Verdict]) -> Constraint:
+def find_constraint(verdicts: Iterable[Verdict]) -> Constraint:
     """It also excludes each untested release that borders on a bug, since that may have it."""
     bugs = [verdict for verdict in verdicts if not verdict.case.workaround_for]
     known = {v for one in bugs for v in (*one.releases, *(r.torch for r in one.results))}
     releases = sorted((v for v in known if channel_of(v) is Channel.STABLE), key=torch_order)
-    clear, not_avoided = releases, {}
-    lines: list[list[Result]] = []
+
+    not_avoided, avoidable = {}, []
     for verdict in bugs:
-        own = list(map(_telling_points, telling_groups(verdict)))
-        spared = {v for v in releases if all(_is_clear(line, torch_order(v)) for line in own)}
-        if reason := _doubt(verdict) or (not spared and "no release is known to be free of it"):
+        if reason := _why_not_avoidable(verdict, releases):
             not_avoided[verdict.case.id] = reason
         else:
-            clear, lines = [version for version in clear if version in spared], lines + own
-    avoided = [verdict.case.id for verdict in bugs if verdict.case.id not in not_avoided]
-    if not (clear and avoided):
-        reason = "each release that is free of it has another of these bugs"
-        return Constraint(None, [], [], not_avoided | dict.fromkeys(avoided, reason))
-    is_open_ended = all(line[-1].outcome is Outcome.PASSES for line in lines)
-    untested = [v for v in clear if not all(v in (p.torch for p in line) for line in lines)]
-    return Constraint(_specifier(releases, clear, is_open_ended), avoided, untested, not_avoided)
+            avoidable.append(verdict)
+    if not (avoidable and _clear_releases(avoidable, releases)):
+        clashing = {verdict.case.id: NotAvoided.CLASHES for verdict in avoidable}
+        return Constraint(None, not_avoided | clashing)
+
+    by_marker = defaultdict(list)
+    for verdict in avoidable:
+        by_marker[_marker(verdict)].append(verdict)
+    lines = [_requirement(some, releases) + marker for marker, some in sorted(by_marker.items())]
+    found = Constraint("\n".join(lines), not_avoided, [verdict.case.id for verdict in avoidable])
+    untested = set()
+    for some in by_marker.values():
+        admitted = _clear_releases(some, releases)
+        untested |= {v for v in admitted if not all(one.at(v).is_measured for one in some)}
+        for verdict in some:
+            _add_notes(found, verdict, releases, admitted)
+    found.untested.extend(sorted(untested, key=torch_order))
+    return found
 
 
-def _doubt(verdict: Verdict) -> str | None:
-    histories = list(filter(has_bug, verdict.histories))
-    if not histories:
-        return "it has not reproduced, so there is nothing to go by"
-    if any(history.status is Status.FLAKY for history in histories):
-        return "it is flaky"
-    if not all(any(one.changes for one in group) for group in telling_groups(verdict)):
-        return "no release is known to be free of it"
-    is_firm = all(change.is_firm for history in histories for change in history.changes)
-    if not is_firm or any(result.elsewhere for result in verdict.results):
-        return "a change is unconfirmed, or may not be torch's doing"
-    return None
+def _why_not_avoidable(verdict: Verdict, releases: list[str]) -> NotAvoided | None:
+    if not verdict.has_bug:
+        return NotAvoided.NEVER_REPRODUCED
+    if any(timeline.status is Status.FLAKY for timeline in verdict.deciding):
+        return NotAvoided.FLAKY
+    for timeline in verdict.deciding:
+        for change in timeline.changes:
+            if not change.firm and not all(is_on_main(side.torch) for side in change.sides):
+                return NotAvoided.IN_DOUBT
+    return None if _clear_releases([verdict], releases) else NotAvoided.NO_CLEAR_RELEASE
 
 
-def _telling_points(group: list[History]) -> list[Result]:
-    points = (
-        point for history in group for point in history.points if point.outcome in ABOUT_THE_BUG
-    )
-    return sorted(points, key=lambda point: torch_order(point.torch))
+def _clear_releases(verdicts: list[Verdict], releases: list[str]) -> list[str]:
+    timelines = [timeline for verdict in verdicts for timeline in verdict.deciding]
+    return [v for v in releases if all(_admits(timeline, v) for timeline in timelines)]
 
 
-def _is_clear(points: list[Result], version: Version) -> bool:
-    """Whether the nearest results on both sides of it, where it has any, are passes."""
-    older = [point for point in points if torch_order(point.torch) <= version]
-    newer = [point for point in points if torch_order(point.torch) >= version]
-    return all(point.outcome is Outcome.PASSES for point in older[-1:] + newer[:1])
+def _admits(timeline: Timeline, version: str) -> bool:
+    if timeline.outcome_on(version) is Outcome.FAILS_DIFFERENTLY:
+        return False
+    finding = timeline.at(version)
+    evidence = [finding] if finding.is_measured else timeline.neighbours(version)
+    return bool(evidence) and all(one.state is State.CLEAR for one in evidence)
 
 
-def _specifier(releases: list[str], clear: list[str], is_open_ended: bool) -> str:
+def _marker(verdict: Verdict) -> str:
+    """It leaves out only the Pythons known to be spared, since an untested one may have the bug."""
+    spared = [
+        contrast.spared
+        for contrast in verdict.contrasts
+        if contrast.axis == PYTHON and contrast.is_exclusive and contrast.firm
+    ]
+    clauses = [f'python_version != "{python}"' for python in sorted(spared, key=torch_order)]
+    return f"; {' and '.join(clauses)}" if clauses else ""
+
+
+def _add_notes(
+    found: Constraint, verdict: Verdict, releases: list[str], admitted: list[str]
+) -> None:
+    name = verdict.case.id
+    failing = {r.torch for r in verdict.results if r.outcome is Outcome.FAILS_DIFFERENTLY}
+    if failing.intersection(releases):
+        found.fails_differently[name] = [version for version in releases if version in failing]
+    if _marker(verdict):
+        pythons = {python for timeline in verdict.deciding for python in timeline.pythons}
+        found.only_on_pythons[name] = sorted(pythons, key=torch_order)
+    assumed = {
+        python
+        for timeline in verdict.deciding
+        for version in admitted
+        for python in verdict.assumed_pythons(timeline, version)
+    }
+    if assumed:
+        found.assumed_pythons[name] = sorted(assumed, key=torch_order)
+
+
+def _requirement(verdicts: list[Verdict], releases: list[str]) -> str:
+    clear = _clear_releases(verdicts, releases)
     first, last = releases.index(clear[0]), releases.index(clear[-1])
     clauses = [f">={clear[0]}"] if first else []
     for release in releases[first:last]:
         if release not in clear:
-            is_whole_minor = minor_of(release) not in map(minor_of, clear)
-            clauses.append(
-                f"!={release.rpartition('.')[0]}.*" if is_whole_minor else f"!={release}"
-            )
+            major, minor = minor_of(release)
+            is_whole_minor = (major, minor) not in map(minor_of, clear)
+            clauses.append(f"!={major}.{minor}.*" if is_whole_minor else f"!={release}")
     if last + 1 < len(releases):
         clauses.append(f"<{releases[last + 1]}")
-    elif not is_open_ended:
+    elif any(_is_coming(timeline) for verdict in verdicts for timeline in verdict.deciding):
         clauses.append(f"<={clear[-1]}")
     return "torch" + ",".join(dict.fromkeys(clauses))
+
+
+def _is_coming(timeline: Timeline) -> bool:
+    """Whether a nightly or a candidate has the bug, so that the next release may have it too."""
+    return timeline.is_affected_on_main or timeline.status is Status.REGRESSED_IN_PRERELEASE

@@ -1,205 +1,178 @@
-"""From all that is stored about a trial to its one result."""
+"""The stored records, indexed, and what they mean. The only place that remembers a judgement."""
 
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import partial
 
+from packaging.version import Version
+
+from repromatrix.analysis.releases import KnownReleases
+from repromatrix.analysis.stages import find_stage
+from repromatrix.analysis.trials import result_of
+from repromatrix.analysis.verdict import Verdict, make_verdict
 from repromatrix.judge.evidence import timed_out
-from repromatrix.judge.outcome import Criterion, Judge, Judgement
-from repromatrix.model.case import Case, unsatisfied
-from repromatrix.model.cell import Trial
-from repromatrix.model.records import Attempt, SetupFailure, SetupFailureKind
-from repromatrix.model.text import count
-from repromatrix.model.verdict import CONCLUSIVE, Outcome, Result
-
-NOT_YET_RUN = "not yet run"
-
-_SETUP_OUTCOMES = {
-    SetupFailureKind.NO_GPU: Outcome.NOT_RUN,
-    SetupFailureKind.NO_INTERPRETER: Outcome.NOT_RUN,
-    SetupFailureKind.UNRESOLVABLE: Outcome.UNSUPPORTED,
-    SetupFailureKind.SETUP_FAILED: Outcome.ERROR,
-}
-_PRECEDENCE = (
-    Outcome.REPRODUCES,
-    Outcome.PASSES,
-    Outcome.FAILS_DIFFERENTLY,
-    Outcome.UNSUPPORTED,
-    Outcome.NOT_RUN,
+from repromatrix.judge.outcome import Criterion, Judgement, judge
+from repromatrix.model.case import Case
+from repromatrix.model.cell import Cell, Channel, Trial, wheel_version
+from repromatrix.model.reason import Code, Reason
+from repromatrix.model.records import (
+    Attempt,
+    IssueState,
+    PlanRecord,
+    Record,
+    SetupFailure,
+    StageAttempt,
 )
+from repromatrix.model.verdict import Outcome, Result
 
-_Judged = tuple[Attempt, Judgement]
-
-
-# These parse version specifiers, which takes longer than all the rest of a result.
-_unmet = lru_cache(maxsize=100_000)(Case.unmet_requirement)
-_unsatisfied = lru_cache(maxsize=100_000)(unsatisfied)
+_CellOnPlatform = tuple[Cell, str]
+_Tries = dict[tuple[Trial, str], list[Attempt | SetupFailure]]
 
 
-def ruled_out(case: Case, trial: Trial) -> tuple[Outcome, str] | None:
-    """What the header alone decides, with no attempt."""
-    if (case.requires_torch or case.requires_python) and (unmet := _unmet(case, trial.cell)):
-        return Outcome.UNSUPPORTED, unmet
-    if not case.runs_on(trial.cell.device):
-        is_for_gpu = case.device == "cuda"
-        return Outcome.NOT_RUN, "the case needs a GPU" if is_for_gpu else "the case is CPU-only"
-    return None
+class Results:
+    """The same records give the same verdicts, in whatever order they come."""
 
+    def __init__(self, cases: Mapping[str, Case], records: Iterable[Record]) -> None:
+        self.cases = cases
+        self.records: list[Record] = []
+        self.releases = KnownReleases()
+        # By case, and then by trial and platform.
+        self._tries: dict[str, _Tries] = defaultdict(dict)
+        self._stage_attempts: dict[Trial, list[StageAttempt]] = defaultdict(list)
+        self._plans: list[PlanRecord] = []
+        self._issues: dict[str, list[IssueState]] = defaultdict(list)
+        self._tried_cells: set[_CellOnPlatform] = set()
+        self._judgements: dict[tuple[str, Case, Criterion], Judgement] = {}
+        self._criteria: dict[Case, Criterion] = {}
+        self._verdicts: dict[Case, Verdict] = {}
+        for record in records:
+            self.add(record)
 
-def result_of(
-    case: Case,
-    criterion: Criterion,
-    trial: Trial,
-    platform: str,
-    records: tuple[Attempt | SetupFailure, ...],
-    judge: Judge,
-) -> Result:
-    # Most trials have one attempt, and nothing to weigh it against.
-    only = records[0] if len(records) == 1 else None
-    if isinstance(only, Attempt) and not (ruled_out(case, trial) or _staleness(only, case, [only])):
-        judgement = judge(only, case, criterion)
-        if judgement.outcome is not Outcome.ERROR:
-            return _of_one(trial, platform, only, judgement)
-    return _weigh(case, criterion, trial, platform, records, judge)
+    def add(self, record: Record) -> None:
+        self.records.append(record)
+        if isinstance(record, Attempt):
+            self._add_try(record, record.conditions.host.platform)
+        elif isinstance(record, SetupFailure):
+            self._add_try(record, record.platform)
+        elif isinstance(record, StageAttempt):
+            self._stage_attempts[record.attempt.trial].append(record)
+            self._verdicts.clear()
+        elif isinstance(record, PlanRecord):
+            self._plans.append(record)
+            self.releases = self.releases.with_listing(record.releases)
+            self._verdicts.clear()
+        elif isinstance(record, IssueState):
+            self._issues[record.link].append(record)
+            self._verdicts.clear()
 
+    def _add_try(self, record: Attempt | SetupFailure, platform: str) -> None:
+        trial = record.trial
+        self._tries[trial.case].setdefault((trial, platform), []).append(record)
+        if trial.case in self.cases and (trial.cell, platform) not in self._tried_cells:
+            self._tried_cells.add((trial.cell, platform))
+            self._verdicts.clear()
+        self._criteria.clear()
+        for case in list(self._verdicts):
+            if trial.case in (case.id, case.workaround_for):
+                del self._verdicts[case]
 
-# A run and its report assess the same records again and again.
-@lru_cache(maxsize=100_000)
-def _weigh(
-    case: Case,
-    criterion: Criterion,
-    trial: Trial,
-    platform: str,
-    records: tuple[Attempt | SetupFailure, ...],
-    judge: Judge,
-) -> Result:
-    if decided := ruled_out(case, trial):
-        return Result(trial, platform, *decided)
+    def attempts(self, case: Case) -> list[Attempt]:
+        """All of them, stale or not."""
+        tries = self._tries[case.id].values()
+        return [record for records in tries for record in records if isinstance(record, Attempt)]
 
-    observations = sorted(
-        {record.id: record for record in records if isinstance(record, Attempt)}.values(),
-        key=lambda observation: (observation.time, observation.id),
-    )
-    current = [one for one in observations if not _staleness(one, case, observations)]
-    attempts = [(one, judge(one, case, criterion)) for one in current]
-    valid = [attempt for attempt in attempts if attempt[1].outcome is not Outcome.ERROR]
+    def stage_attempts(self, trial: Trial) -> list[StageAttempt]:
+        return self._stage_attempts.get(trial, [])
 
-    requirements = case.requirements(trial.vary)
-    setbacks = [
-        (one.time, Result(trial, platform, Outcome.ERROR, judgement.reason, evidence=one))
-        for one, judgement in attempts
-        if judgement.outcome is Outcome.ERROR
-    ] + [
-        (one.time, Result(trial, platform, _SETUP_OUTCOMES[one.kind], one.detail))
-        for one in records
-        if isinstance(one, SetupFailure) and one.requirements == requirements
-    ]
-    setback = max(setbacks, key=lambda pair: (pair[0], pair[1].reason), default=None)
+    def criterion(self, case: Case) -> Criterion:
+        if case not in self._criteria:
+            if case.symptoms:
+                self._criteria[case] = Criterion(case.symptoms)
+            elif case.workaround_for in self.cases:
+                self._criteria[case] = self.criterion(self.cases[case.workaround_for])
+            else:
+                self._criteria[case] = self._inferred_criterion(case)
+        return self._criteria[case]
 
-    if valid:
-        # A failure to measure never erases a measurement.
-        newest = valid[-1][0]
-        result = _combine(
-            trial, platform, [a for a in valid if a[0].conditions == newest.conditions]
-        )
-        if opposite := _opposite_elsewhere(result, valid):
-            reason = f"{result.reason} (on another machine or build it {opposite})"
-            result = replace(result, reason=reason, elsewhere=opposite)
-        if setback and setback[0] > newest.time and setback[1].outcome is Outcome.ERROR:
-            return replace(result, later_error=setback[1].reason)
-        return result
-    if observations and not current and not (setback and setback[0] > observations[-1].time):
-        last = observations[-1]
-        reason = f"stale: {_staleness(last, case, observations)}"
-        return Result(trial, platform, Outcome.NOT_RUN, reason, evidence=last, stale=True)
-    return setback[1] if setback else Result(trial, platform, Outcome.NOT_RUN, NOT_YET_RUN)
+    def _inferred_criterion(self, case: Case) -> Criterion:
+        """With no symptom declared, the failure on the reported version is the symptom."""
+        if not case.reported:
+            return Criterion()
+        judge_plainly = partial(self._judge, case=case, criterion=Criterion())
+        signatures = set()
+        for (trial, platform), records in self._tries[case.id].items():
+            is_reported = wheel_version(trial.cell.torch) == Version(case.reported)
+            is_current = trial.vary in case.combinations()
+            if is_reported and is_current and trial.cell.channel is not Channel.RC:
+                result = result_of(case, trial, platform, records, judge_plainly)
+                # Every attempt counts, since a flaky bug's failures sit among passes.
+                for measurement in result.measurements:
+                    if not measurement.is_superseded:
+                        signatures |= {judge_plainly(a).signature for a in measurement.attempts}
+        signatures.discard(None)
+        # With two different failures there, it would be a guess which is the bug.
+        return Criterion(inferred=signatures.pop() if len(signatures) == 1 else None)
 
+    def _judge(self, attempt: Attempt, case: Case, criterion: Criterion) -> Judgement:
+        key = (attempt.id, case, criterion)
+        if key not in self._judgements:
+            self._judgements[key] = judge(attempt, case, criterion)
+        return self._judgements[key]
 
-def _opposite_elsewhere(result: Result, attempts: list[_Judged]) -> Outcome | None:
-    if len(attempts) == len(result.attempts):
-        return None
-    places = [(one.conditions.host, one.conditions.build.source) for one, _ in attempts]
-    others = {j.outcome for (_, j), at in zip(attempts, places, strict=True) if at != places[-1]}
-    opposite = CONCLUSIVE - {result.outcome} if result.outcome in CONCLUSIVE else set()
-    return next(iter(opposite & others), None)
+    def judgement(self, attempt: Attempt, case: Case) -> Judgement:
+        judgement = self._judge(attempt, case, self.criterion(case))
+        if judgement.outcome is Outcome.REPRODUCES and timed_out(attempt):
+            # A timeout shows no hang if the script needs as long as that where it passes.
+            seconds, needed = attempt.limits.seconds, self._slowest_pass(case)
+            if seconds <= needed:
+                data = {"seconds": seconds, "needed": needed}
+                reason = Reason(Code.TIMEOUT_SHORTER_THAN_A_PASS, data)
+                return Judgement(Outcome.FAILS_DIFFERENTLY, reason, judgement.signature)
+        return judgement
 
-
-def without_hasty_hangs(results: list[Result]) -> list[Result]:
-    """A timeout shows no hang if the script needs as long as that where it passes."""
-    passes = [r.evidence for r in results if r.outcome is Outcome.PASSES and r.evidence]
-    needed = max((one.ending.seconds for one in passes), default=0)
-
-    def reconsider(result: Result) -> Result:
-        attempt = result.evidence if result.outcome is Outcome.REPRODUCES else None
-        if attempt and attempt.limits.seconds <= needed and timed_out(attempt):
-            reason = f"{result.reason}, but a pass takes {needed:g} s: raise the timeout"
-            return replace(result, outcome=Outcome.FAILS_DIFFERENTLY, reason=reason, reproduced=0)
-        return result
-
-    return list(map(reconsider, results))
-
-
-def _staleness(observation: Attempt, case: Case, siblings: list[Attempt]) -> str | None:
-    if observation.script != case.digest:
-        return "the script has changed since it ran"
-    trial, limits = observation.trial, observation.limits
-    requirements = case.requirements(trial.vary)
-    if requirements != observation.requirements:
-        added = tuple(text for text in requirements if text not in observation.requirements)
-        moved_source = any("@" in text for text in {*requirements} ^ {*observation.requirements})
-        if moved_source or _unsatisfied(added, observation.conditions.packages, trial.cell.python):
-            return "its dependencies have changed since it ran"
-    if observation.ending.stopped_by:
-        if observation.ending.stopped_by == "time" and case.timeout > max(
-            limits.declared_seconds, limits.base_seconds
-        ):
-            return "its timeout was raised since it timed out"
-        if any(_has_more_room(other, observation) for other in siblings):
-            return "it has since run with a higher limit"
-    return None
-
-
-def _has_more_room(other: Attempt, stopped: Attempt) -> bool:
-    if (other.script, other.conditions) != (stopped.script, stopped.conditions):
-        return False
-    if stopped.ending.stopped_by == "memory":
-        return other.limits.memory > stopped.limits.memory
-    return other.limits.base_seconds > stopped.limits.base_seconds
-
-
-def _of_one(trial: Trial, platform: str, attempt: Attempt, judgement: Judgement) -> Result:
-    outcome = judgement.outcome
-    return Result(
-        *(trial, platform, outcome, judgement.reason, (attempt,)),
-        reproduced=int(outcome is Outcome.REPRODUCES),
-        passed=int(outcome is Outcome.PASSES),
-        evidence=attempt,
-        signature=judgement.signature,
-        failed_differently=int(outcome is Outcome.FAILS_DIFFERENTLY),
-    )
-
-
-def _combine(trial: Trial, platform: str, attempts: list[_Judged]) -> Result:
-    # An attempt that hit a limit and was then repeated alone is not a second opinion.
-    if any(one.limits.isolated_retry for one, _ in attempts):
-        attempts = [
-            (one, judgement)
-            for one, judgement in attempts
-            if one.limits.isolated_retry
-            or not one.ending.stopped_by
-            or judgement.outcome is not Outcome.FAILS_DIFFERENTLY
+    def _slowest_pass(self, case: Case) -> float:
+        criterion = self.criterion(case)
+        durations = [
+            attempt.ending.seconds
+            for attempt in self.attempts(case)
+            if attempt.script == case.digest
+            and self._judge(attempt, case, criterion).outcome is Outcome.PASSES
         ]
-    tally = Counter(judgement.outcome for _, judgement in attempts)
-    outcome = next(candidate for candidate in _PRECEDENCE if tally[candidate])
-    evidence, judgement = [attempt for attempt in attempts if attempt[1].outcome is outcome][-1]
-    reproduced, passed, reason = tally[Outcome.REPRODUCES], tally[Outcome.PASSES], judgement.reason
-    if reproduced and passed:
-        outcome, reason = Outcome.FLAKY, f"reproduced in {reproduced} of {len(attempts)}: {reason}"
-    elif (reproduced or passed) and (others := len(attempts) - reproduced - passed):
-        reason += f" ({count(others, 'other attempt')} inconclusive)"
-    observations = tuple(one for one, _ in attempts)
-    return Result(
-        *(trial, platform, outcome, reason, observations, reproduced, passed, evidence),
-        signature=judgement.signature,
-        failed_differently=tally[Outcome.FAILS_DIFFERENTLY],
-    )
+        return max(durations, default=0)
+
+    def result(self, case: Case, trial: Trial, platform: str) -> Result:
+        records = self._tries[case.id].get((trial, platform), [])
+        result = result_of(case, trial, platform, records, partial(self.judgement, case=case))
+        if swapped := self.stage_attempts(trial):
+            stage, _ = find_stage(case, self.criterion(case), result, swapped)
+            return replace(result, stage=stage)
+        return result
+
+    def verdict(self, case: Case) -> Verdict:
+        if case not in self._verdicts:
+            results = [
+                self.result(case, trial, platform)
+                for cell, platform in self._cells_of(case)
+                for trial in case.trials(cell)
+            ]
+            bug = self.cases.get(case.workaround_for)
+            states = self._issues.get(case.issue, [])
+            self._verdicts[case] = make_verdict(
+                case,
+                self.criterion(case),
+                results,
+                self.releases,
+                bug=self.verdict(bug) if bug else None,
+                upstream=max(states, key=lambda one: (one.time, one.state), default=None),
+            )
+        return self._verdicts[case]
+
+    def _cells_of(self, case: Case) -> list[_CellOnPlatform]:
+        """A cell that only narrowed another case's change is not one that this case lacks."""
+        cells = {(trial.cell, platform) for trial, platform in self._tries[case.id]}
+        newest = max((plan.time for plan in self._plans), default=None)
+        for plan in self._plans:
+            planned = {(cell, plan.platform) for cell in plan.cells}
+            cells |= planned if plan.time == newest else planned & self._tried_cells
+        return sorted(cells, key=lambda pair: (pair[0].order, pair[1]))

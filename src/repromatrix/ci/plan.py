@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from repromatrix.analysis.results import NOT_YET_RUN, ruled_out
+from repromatrix.analysis.trials import ruled_out
 from repromatrix.ci.github_jobs import GitHubJob, image_job, measuring_jobs
 from repromatrix.commands.runner import Runner
 from repromatrix.matrix.file import ReadyImage
+from repromatrix.model.reason import Code
 from repromatrix.model.records import Conditions, Resolution, SetupFailureKind
 from repromatrix.model.verdict import Outcome
 from repromatrix.schedule.job import Job
@@ -52,6 +53,6 @@ def _is_known(job: Job, resolution: Resolution | None) -> bool:
     if resolution is None:
         return False
     if resolution.conflict:
-        return job.result.reason != NOT_YET_RUN and not job.result.stale
-    hosts = {attempt.conditions.host for attempt in job.result.attempts}
+        return job.result.reason.code is not Code.NOT_YET_RUN and not job.result.stale
+    hosts = {measurement.conditions.host for measurement in job.result.measurements}
     return any(job.can_reuse(Conditions(h, resolution.build, resolution.packages)) for h in hosts)

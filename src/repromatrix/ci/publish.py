@@ -8,11 +8,10 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
-from repromatrix.analysis.results import NOT_YET_RUN
+from repromatrix.analysis.news import News, news_since
 from repromatrix.backends.hardware import platform_name
 from repromatrix.cases.load import Corpus, load_corpus
 from repromatrix.ci import branch
-from repromatrix.ci.plan import NO_GPU_RUNNER
 from repromatrix.ci.upstream import record_issue_states
 from repromatrix.commands.gc import KEPT_NIGHTLIES, old_nightlies
 from repromatrix.commands.project import Project
@@ -20,9 +19,9 @@ from repromatrix.environments.git import GitError
 from repromatrix.matrix.axes import parse_cell_id
 from repromatrix.model.cell import Cell
 from repromatrix.model.errors import InputError
+from repromatrix.model.reason import Code
 from repromatrix.model.records import SetupFailure, SetupFailureKind, now
 from repromatrix.model.text import count
-from repromatrix.report.news import News, news_since
 from repromatrix.report.site import Findings
 from repromatrix.store.files import Store
 
@@ -118,16 +117,16 @@ def _unfinished(jobs: list[dict[str, str]], results: Path) -> list[str]:
 def _record_missing(project: Project, jobs: list[dict[str, str]]) -> list[str]:
     """What was planned and has no result is an error, so that the next night tries it again."""
     cells = [_cell(name) for job in jobs for name in job["cells"].split()]
-    not_run = (NOT_YET_RUN, NO_GPU_RUNNER)
+    not_run = (Code.NOT_YET_RUN, Code.NO_GPU)
     platform, missing = platform_name(), []
     for case, cell in itertools.product(project.selected.cases.values(), cells):
         for trial in case.trials(cell):
             result = project.results.result(case, trial, platform)
             kind, requirements = SetupFailureKind.SETUP_FAILED, case.requirements(trial.vary)
             failure = SetupFailure(now(), trial, platform, requirements, kind, _JOB_DIED)
-            if result.reason == _JOB_DIED:
+            if result.reason.data.get("detail") == _JOB_DIED:
                 missing.append(trial)
-            elif result.stale or result.reason in not_run:
+            elif result.stale or result.reason.code in not_run:
                 missing.append(trial)
                 project.store.add(failure)
     ids = list(dict.fromkeys(trial.cell.id for trial in missing))

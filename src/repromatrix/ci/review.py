@@ -2,38 +2,50 @@
 
 from collections.abc import Iterator
 
-from repromatrix.analysis.bridge import needed_measurements
+from repromatrix.analysis.needs import Need, needed_measurements
+from repromatrix.analysis.results import Results
+from repromatrix.analysis.verdict import Verdict
+from repromatrix.matrix.releases import series_of
 from repromatrix.model.cell import Cell, Channel, channel_of, torch_order
-from repromatrix.model.verdict import Verdict
+from repromatrix.model.records import Resolution
 from repromatrix.schedule.search import next_to_narrow
 
 _NIGHTLIES_ON_INDEX = 60
 
 
-def cells_to_confirm(verdicts: list[Verdict]) -> list[Cell]:
+def cells_to_confirm(results: Results, verdicts: list[Verdict]) -> list[Cell]:
+    known = sorted(results.releases.versions, key=torch_order)
+    nightlies = [version for version in known if channel_of(version) is Channel.NIGHTLY]
+    gone = set(nightlies[:-_NIGHTLIES_ON_INDEX])
+    conflicts = {
+        (record.cell, record.requirements)
+        for record in results.records
+        if isinstance(record, Resolution) and record.conflict
+    }
+
+    def is_possible(need: Need) -> bool:
+        cell, case = need.trial.cell, results.cases[need.trial.case]
+        series = series_of(cell.torch)
+        is_built = not series or cell.cuda in ("cpu", *series.cuda)
+        has_conflict = (cell, case.requirements(need.trial.vary, need.pins)) in conflicts
+        return is_built and cell.torch not in gone and not has_conflict
+
     cells = set()
     for verdict in verdicts:
-        cells |= {*_cells_in_doubt(verdict), *_cells_to_narrow(verdict)}
+        for need in needed_measurements(verdict, is_possible):
+            result = results.result(results.cases[need.trial.case], need.trial, need.platform)
+            # An image with its own torch confirms its results in its own job.
+            if (result.is_installable or not result.attempts) and result.torch not in gone:
+                cells.add(need.trial.cell)
+        cells.update(_cells_to_narrow(verdict, [one for one in known if one not in gone]))
     return sorted(cells, key=lambda cell: cell.order)
 
 
-def _cells_in_doubt(verdict: Verdict) -> Iterator[Cell]:
-    results = {(result.trial, result.platform): result for result in verdict.results}
-    for need in needed_measurements(verdict):
-        result = results.get((need.trial, need.platform))
-        if not (result and result.attempts) or result.is_installable:
-            yield need.trial.cell
-
-
-def _cells_to_narrow(verdict: Verdict) -> Iterator[Cell]:
-    """The sides of each change with an untried version between that can still be installed."""
-    known = sorted(verdict.releases, key=torch_order)
-    gone = [v for v in known if channel_of(v) is Channel.NIGHTLY][:-_NIGHTLIES_ON_INDEX]
-    for timeline in verdict.histories:
+def _cells_to_narrow(verdict: Verdict, versions: list[str]) -> Iterator[Cell]:
+    """The sides of each change that has one of these versions between them, untried."""
+    for timeline in verdict.timelines:
         tried = {point.torch: point.outcome for point in timeline.points if point.was_tried}
-        versions = sorted(set(known).difference(gone).union(tried), key=torch_order)
-        for change in timeline.changes:
-            sides = (change.before, change.after)
-            first, last = (versions.index(side.torch) for side in sides)
-            if not change.exact and next_to_narrow(versions[first : last + 1], tried, ()):
+        for gap in timeline.gaps:
+            if next_to_narrow(versions, tried, [gap], installed=()):
+                sides = (point for point in timeline.points if point.torch in gap)
                 yield from (side.trial.cell for side in sides if side.is_installable)

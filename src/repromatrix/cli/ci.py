@@ -24,6 +24,7 @@ from repromatrix.commands.planning import NO_CELLS, plan_run
 from repromatrix.model.text import count
 from repromatrix.privacy import publishable
 from repromatrix.report import markdown
+from repromatrix.report.news import describe_news
 from repromatrix.report.site import write_report
 from repromatrix.report.terminal import verdict_table
 
@@ -75,7 +76,8 @@ def review(folders: o.Folders, case: o.CaseGlobs = None) -> None:
     For example:
       repromatrix ci review
     """
-    cells = cells_to_confirm(folders.open(case).verdicts())
+    project = folders.open(case)
+    cells = cells_to_confirm(project.results, project.verdicts())
     _output_jobs(confirming_jobs(cells, config.gpu_runner()))
 
 
@@ -97,7 +99,7 @@ def publish(folders: o.Folders, case: o.CaseGlobs = None) -> None:
     for problem in findings.problems:
         say(f"problem: {problem}")
     for item in night.news:
-        say(f"news: {item.case}: {item.text}")
+        say(f"news: {item.case}: {describe_news(item)}")
     if night.failures:
         raise Exit(ExitStatus.OUR_FAULT)
     finish(is_good=not night.news)

@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from repromatrix.analysis.verdict import Verdict
 from repromatrix.cases.overrides import Overrides
 from repromatrix.commands.try_ import has_own_code
 from repromatrix.model.case import Case
 from repromatrix.model.cell import torch_order
-from repromatrix.model.verdict import CONCLUSIVE, Outcome, Result, Status, Verdict
+from repromatrix.model.verdict import CONCLUSIVE, Outcome, Result, Status
 from repromatrix.report.answer import output_lines
 
 _ONE_OFF = ("--json", "--rerun", "--refresh", "--stage")
@@ -23,7 +24,7 @@ def command_after_try(
         return command
     if not any(result.outcome in CONCLUSIVE for result in results):
         return []
-    changes = [change for timeline in verdict.histories for change in timeline.changes]
+    changes = [change for timeline in verdict.timelines for change in timeline.changes]
     if changes and all(change.exact for change in changes):
         return _add_command(script, verdict.case, overrides)
     sides = [side.torch for one in changes if not one.exact for side in (one.before, one.after)]

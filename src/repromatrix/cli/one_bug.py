@@ -5,8 +5,6 @@ from typing import Annotated, NoReturn
 
 from typer import Argument
 
-from repromatrix.analysis.summary import SYMPTOM_ADVICE
-from repromatrix.analysis.wording import stretches
 from repromatrix.cases.overrides import Overrides
 from repromatrix.cli import options as o
 from repromatrix.cli.console import say, show, show_json
@@ -20,7 +18,9 @@ from repromatrix.commands.try_ import try_script
 from repromatrix.model.verdict import MEASURED, Result, Status
 from repromatrix.report import answer
 from repromatrix.report.document import Document, status_document
-from repromatrix.report.vocabulary import file_stem, stage_lines
+from repromatrix.report.labels import file_stem, stage_lines
+from repromatrix.report.summary import summarise
+from repromatrix.report.wording import version_ranges
 
 
 def try_(
@@ -94,7 +94,7 @@ def _search_lines(found: Document, is_alone: bool) -> list[str]:
     versions, untested = found["versions"], found["untested"]
     conditions = [f"py{found['python']}", found["device"], *map(" ".join, found["with"].items())]
     where = "" if is_alone else f" ({', '.join(conditions)})"
-    inside = f"{stretches(untested, versions)}, and " if untested else ""
+    inside = f"{version_ranges(untested, versions)}, and " if untested else ""
     return [
         *(f"Commits{where}: {link}" for link in found["commits"]),
         f"Untested{where}: {inside}all before {versions[0]} or after {versions[-1]}",
@@ -116,14 +116,13 @@ def _print_answer(
         for line in answer.result_lines(results):
             show(line)
         # The next command says the same more briefly.
-        story, advice, _ = verdict.summary.partition(f"; {SYMPTOM_ADVICE}")
-        show(f"\n{story}." if advice else f"\n{story}")
+        show(f"\n{summarise(verdict, with_advice=False)}")
     else:
         show_json(status_document([verdict], project.store.damage) | document)
     flags = " and ".join(f"--{key}" for key in overrides.symptom) or "its header"
     is_silent = verdict.status in (Status.INCONCLUSIVE, Status.NOT_REPRODUCED)
     for text in [
-        answer.symptom_line(verdict, project.results.criterion(verdict.case), flags),
+        answer.symptom_line(verdict, flags),
         *stage_lines(verdict),
         *answer.output_lines(verdict, results if is_silent else ()),
         f"Logs: {report.resolve().with_name('pages') / file_stem(verdict.case.id)}.html",

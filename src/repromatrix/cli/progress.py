@@ -12,8 +12,9 @@ from repromatrix.cli.console import console
 from repromatrix.judge.outcome import Judgement
 from repromatrix.model.text import first_line, printable
 from repromatrix.model.verdict import Outcome
+from repromatrix.report.labels import SYMBOLS
+from repromatrix.report.reasons import describe_reason
 from repromatrix.report.terminal import STYLES
-from repromatrix.report.vocabulary import SYMBOLS
 from repromatrix.schedule.job import Job
 
 
@@ -94,5 +95,5 @@ def _attempt_line(job: Job, judgement: Judgement, seconds: float) -> Text:
     line = Text.assemble(line, f" {job.cell.id} {job.trial.label}{backend} ")
     line.append(f"({seconds:.1f} s)", "dim")
     if outcome is not Outcome.PASSES:
-        line.append(f" {first_line(judgement.reason)}", "dim")
+        line.append(f" {first_line(describe_reason(judgement.reason))}", "dim")
     return line

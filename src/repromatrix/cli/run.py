@@ -9,7 +9,8 @@ from typing import Annotated
 from rich.text import Text
 from typer import Argument, Exit, Option
 
-from repromatrix.analysis.results import ruled_out
+from repromatrix.analysis.news import CONDITIONS, news_since
+from repromatrix.analysis.trials import ruled_out
 from repromatrix.cli import options as o
 from repromatrix.cli.console import say, show, show_json
 from repromatrix.cli.exits import finish
@@ -24,9 +25,10 @@ from repromatrix.model.errors import InputError, suggest
 from repromatrix.model.text import count, grouped
 from repromatrix.model.verdict import MEASURED, Outcome
 from repromatrix.report.document import Document, status_document
-from repromatrix.report.news import CONDITIONS, news_since, read_baseline
+from repromatrix.report.labels import stage_lines
+from repromatrix.report.news import describe_news, read_baseline
+from repromatrix.report.reasons import describe_reason
 from repromatrix.report.terminal import plain_table
-from repromatrix.report.vocabulary import stage_lines
 from repromatrix.schedule.sweep import planned_jobs
 
 
@@ -102,7 +104,7 @@ def run(
         tell(f"Report: {report.resolve()}")
     news = [one for one in news_since(known, verdicts) if one.kinds & conditions] if known else []
     for item in news:
-        say(f"--fail-on: {item.case}: {item.text}", "red")
+        say(f"--fail-on: {item.case}: {describe_news(item)}", "red")
     finish(problems, is_good=has_measured and not news)
 
 
@@ -118,7 +120,7 @@ def _sum_up(runner: Runner, seconds: float) -> bool:
     jobs = planned_jobs(runner.state)
     has_measured = any(job.result.outcome in MEASURED for job in jobs)
     blocked = {
-        job.cell.id: job.result.reason
+        job.cell.id: describe_reason(job.result.reason)
         for job in jobs
         if job.result.outcome is Outcome.NOT_RUN
         and not (job.result.attempts or ruled_out(job.case, job.trial))

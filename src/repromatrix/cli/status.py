@@ -1,26 +1,27 @@
 """`status`, `diff` and `report`: the commands that only read the stored results."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 from rich.text import Text
 from typer import Argument, Option
 
-from repromatrix.analysis.constraint import joint_constraint
+from repromatrix.analysis.constraint import find_constraint
 from repromatrix.analysis.moves import Effect
-from repromatrix.analysis.wording import stretches
+from repromatrix.analysis.verdict import Verdict
 from repromatrix.cli import options as o
 from repromatrix.cli.console import say, show, show_json
 from repromatrix.cli.exits import finish
 from repromatrix.commands.project import Project
 from repromatrix.model.cell import Channel, channel_of, torch_order
 from repromatrix.model.errors import InputError
-from repromatrix.model.text import grouped
-from repromatrix.model.verdict import MEASURED, Verdict
+from repromatrix.model.text import count, grouped
+from repromatrix.model.verdict import MEASURED
+from repromatrix.report.constraint import constraint_document, constraint_notes, reasons_not_avoided
 from repromatrix.report.diff import DIFF_GROUPS, diff_document, measured_version
 from repromatrix.report.document import status_document
 from repromatrix.report.markdown import comment, summary
 from repromatrix.report.terminal import result_table, verdict_table
+from repromatrix.report.wording import version_ranges
 
 
 def status(
@@ -74,20 +75,22 @@ def show_verdicts(project: Project, as_json: bool) -> None:
 
 def _show_constraint(verdicts: list[Verdict], as_json: bool) -> bool:
     """Only the specifier goes to standard output. Returns whether it avoids every bug."""
-    found = joint_constraint(verdicts)
+    found = find_constraint(verdicts)
     if as_json:
-        show_json({"constraint": asdict(found)})
+        show_json({"constraint": constraint_document(found)})
     elif found.specifier:
         show(found.specifier)
     if found.specifier:
         known = {*found.untested, *(v for verdict in verdicts for v in verdict.releases)}
         releases = sorted((v for v in known if channel_of(v) is Channel.STABLE), key=torch_order)
         future = "" if "<" in found.specifier else "any newer release"
-        admitted = ", and ".join(filter(None, [stretches(found.untested, releases), future]))
+        admitted = ", and ".join(filter(None, [version_ranges(found.untested, releases), future]))
         say(f"It admits, untested: {admitted}." if admitted else "It admits only tested releases.")
+        for note in constraint_notes(found):
+            say(note, "yellow")
     else:
         say("There is no constraint to give.", "yellow")
-    for line in grouped(found.not_avoided, most=50):
+    for line in grouped(reasons_not_avoided(found), most=50):
         say(f"Not avoided: {line}.", "yellow")
     return bool(found.specifier) and not found.not_avoided
 
@@ -114,7 +117,8 @@ def diff(
     if json:
         show_json(document)
     else:
-        show(f"From torch {start} to {end}")
+        missing, total = document["not_measured_on_both"], count(document["total"], "case")
+        show(f"From torch {start} to {end}: {missing} of {total} not measured on both versions.")
         for effect, key in DIFF_GROUPS.items():
             show(Text(f"\n{key.replace('_', ' ').capitalize()}: {len(document[key])}", "bold"))
             for one in document[key] if effect is not Effect.UNAFFECTED else ():

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from repromatrix.analysis.changes import Change
+from repromatrix.analysis.timeline import Timeline
 from repromatrix.cases.overrides import Overrides, overridden
 from repromatrix.commands.default_versions import builds_for, expand_one, pythons_for, usual_minors
 from repromatrix.commands.project import Project
@@ -15,7 +17,7 @@ from repromatrix.matrix.axes import Axes, TorchSelector
 from repromatrix.model.case import Case
 from repromatrix.model.cell import Channel, channel_of, torch_order
 from repromatrix.model.errors import HostError, InputError
-from repromatrix.model.verdict import MEASURED, Change, History
+from repromatrix.model.verdict import MEASURED
 from repromatrix.report.details import compare_link
 from repromatrix.report.document import Document
 from repromatrix.schedule.axis import TorchAxis
@@ -80,8 +82,8 @@ def _plan_bisections(runner: Runner, case: Case, flags: Axes) -> list[Bisection]
     ]
 
 
-def _stored_timeline(runner: Runner, case: Case) -> History | None:
-    for timeline in runner.state.results.verdict(case).histories:
+def _stored_timeline(runner: Runner, case: Case) -> Timeline | None:
+    for timeline in runner.state.results.verdict(case).timelines:
         is_measured = any(point.outcome in MEASURED for point in timeline.points)
         if is_measured and timeline.platform == runner.machine.platform:
             return timeline
@@ -125,7 +127,7 @@ def _versions_of(runner: Runner, axis: TorchAxis, selector: TorchSelector) -> li
     raise InputError(f"--torch {selector.text}: {name}: {reason}. Choose another end.")
 
 
-def _findings(bisection: Bisection, timeline: History | None) -> Document:
+def _findings(bisection: Bisection, timeline: Timeline | None) -> Document:
     points, changes = (timeline.points, timeline.changes) if timeline else ((), ())
     tested = {point.torch for point in points if point.attempts}
     return {

@@ -16,7 +16,6 @@ from repromatrix.environments.uv import Uv
 from repromatrix.execute.backends import Backends
 from repromatrix.matrix.mirrors import read_mirrors
 from repromatrix.model.errors import InputError
-from repromatrix.model.records import Attempt
 
 KEPT_NIGHTLIES = 14
 
@@ -70,10 +69,5 @@ def old_nightlies(project: Project, keep_newest: int) -> list[Path]:
             "No nightly is thinned while a case or a results file cannot be read, since one may "
             "be the side of a change. Fix or remove it."
         )
-    unknown = {
-        record.trial.cell.torch
-        for record in project.store.records
-        if isinstance(record, Attempt) and record.trial.case not in project.corpus.cases
-    }
-    versions = forgettable(project.verdicts(project.corpus), keep_newest) - unknown
-    return project.store.files_of(versions)
+    project.update_results()
+    return project.store.files_of(forgettable(project.results, keep_newest))

@@ -3,6 +3,7 @@
 from repromatrix.commands.planning import Remarks
 from repromatrix.model.cell import Cell
 from repromatrix.report.document import Document
+from repromatrix.report.reasons import describe_result
 from repromatrix.schedule.state import RunState
 from repromatrix.schedule.sweep import forecast, planned_jobs
 
@@ -17,7 +18,7 @@ def plan_document(state: RunState, remarks: Remarks, problems: list[str]) -> Doc
                 "with": dict(job.trial.vary),
                 "action": action,
                 "outcome": job.result.outcome.value if action == "reuse" else None,
-                "reason": "" if action == "run" else obstacle or job.result.reason,
+                "reason": "" if action == "run" else obstacle or describe_result(job.result),
             }
         )
     cells = [

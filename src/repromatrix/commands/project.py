@@ -4,14 +4,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from repromatrix.analysis.bridge import Results
+from repromatrix.analysis.news import Baseline, News, news_since
+from repromatrix.analysis.results import Results
+from repromatrix.analysis.verdict import Verdict
 from repromatrix.cases.load import Corpus, load_corpus
 from repromatrix.model.case import Case
 from repromatrix.model.errors import InputError
 from repromatrix.model.records import Attempt, Record, RunEnd, SetupFailure, now
-from repromatrix.model.verdict import Verdict
 from repromatrix.report.files import check_report_folder
-from repromatrix.report.news import Baseline, News, baseline_of, news_since
+from repromatrix.report.news import baseline_of
 from repromatrix.report.site import Findings, write_report
 from repromatrix.store.files import Store
 

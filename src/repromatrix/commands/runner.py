@@ -19,6 +19,7 @@ from repromatrix.model.records import (
     now,
 )
 from repromatrix.model.verdict import Outcome
+from repromatrix.report.reasons import describe_reason
 from repromatrix.schedule.job import Job
 from repromatrix.schedule.plan import Options, Plan
 from repromatrix.schedule.state import RunState
@@ -102,7 +103,7 @@ class Runner:
         judgement = self.state.results.judgement(attempt, job.case)
         is_error = judgement.outcome is Outcome.ERROR
         if is_error and not job.compile_backend:
-            self.errors[job.trial] = judgement.reason
+            self.errors[job.trial] = describe_reason(judgement.reason)
         self.attempts += 1
         self.state.finish(job, has_failed=is_error)
         self.progress.finished(job, judgement, attempt.ending.seconds)

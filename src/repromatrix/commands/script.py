@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from repromatrix.analysis.wording import listing
 from repromatrix.cases.block import find_block
 from repromatrix.cases.guess import imported_packages, needs_cuda, parse_code, with_test_runner
 from repromatrix.cases.load import Corpus, parse_case, read_script
@@ -14,8 +13,8 @@ from repromatrix.commands.project import Project
 from repromatrix.config import cache_root
 from repromatrix.model.case import Case, package_name
 from repromatrix.model.errors import InputError
-from repromatrix.model.text import digest, printable
-from repromatrix.report.vocabulary import file_stem
+from repromatrix.model.text import digest, listing, printable
+from repromatrix.report.labels import file_stem
 from repromatrix.store.files import Store
 
 

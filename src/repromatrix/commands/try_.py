@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from repromatrix.analysis.wording import listing
 from repromatrix.backends.settings import BackendSettings
 from repromatrix.commands.default_versions import cells_to_try
 from repromatrix.commands.planning import Selection, plan_run
@@ -11,7 +10,7 @@ from repromatrix.commands.runner import Runner
 from repromatrix.execute.progress import Progress
 from repromatrix.model.case import Case, package_name
 from repromatrix.model.errors import InputError
-from repromatrix.model.text import format_size, grouped
+from repromatrix.model.text import format_size, grouped, listing
 from repromatrix.schedule.plan import Options
 from repromatrix.schedule.sweep import sweep, will_run
 

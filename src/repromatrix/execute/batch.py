@@ -214,6 +214,7 @@ class Batch:
             driver=gpus[0].driver if gpus else "",
             had_compiler_cache=bool(cache),
             cold=job.is_cold(conditions),
+            pins=job.pins,
         )
         if not involves_toolchain(attempt):
             return attempt

@@ -8,7 +8,6 @@ from dataclasses import asdict, dataclass
 
 from packaging.version import InvalidVersion, Version
 
-from repromatrix.analysis.wording import listing
 from repromatrix.cases.block import find_block
 from repromatrix.cases.guess import imported_packages, needs_cuda, parse_code
 from repromatrix.cases.header import parse_header
@@ -22,7 +21,7 @@ from repromatrix.intake.sources import Report
 from repromatrix.intake.symptom import symptom_in
 from repromatrix.model.case import Case, Symptom, package_name
 from repromatrix.model.errors import InputError
-from repromatrix.model.text import count, first_line
+from repromatrix.model.text import count, first_line, listing
 
 _VERSION = r"v?([12]\.\d{1,2}(?:\.\d+(?:\.dev\d{8}|a0|rc\d)?)?)(?![\d.]?\d)"
 # From the surest to the loosest: collect_env, a package listing, a phrase, one word.

@@ -5,11 +5,11 @@ import re
 import unittest
 from collections.abc import Iterator
 
-from repromatrix.analysis.wording import listing
 from repromatrix.cases.guess import imported_packages
 from repromatrix.cases.handlers import swallowing_handlers
 from repromatrix.intake.repro import Repro
 from repromatrix.model.case import Case, package_name
+from repromatrix.model.text import listing
 
 _CHECKS = re.compile(r"assert|\braise\b|\bexit\([^0)]|error_on_recompile|fullgraph ?= ?True")
 _READS_DATA = re.compile(

@@ -4,6 +4,7 @@ import re
 
 from repromatrix.judge.evidence import Evidence, describe_exception
 from repromatrix.model.case import Case
+from repromatrix.model.reason import Code, Reason
 from repromatrix.model.records import ExceptionInfo
 from repromatrix.model.text import first_line
 from repromatrix.model.verdict import Outcome
@@ -32,55 +33,55 @@ _USAGE_ERROR = re.compile(r"^\S+: error: ", re.MULTILINE)
 _NO_TESTS = re.compile(r"^Ran 0 tests|^NO TESTS RAN|\bno tests ran in ", re.MULTILINE)
 
 
-def early_failure(evidence: Evidence, case: Case) -> tuple[Outcome, str] | None:
+def early_failure(evidence: Evidence, case: Case) -> tuple[Outcome, Reason] | None:
     """A failure that would be the same with or without the bug."""
     for link in evidence.links:
         if found := _classify(link, evidence, case):
             return found
     if evidence.exit_code == CANNOT_RUN_HERE:
-        said = first_line(evidence.output.strip().rpartition("\n")[2])
-        return Outcome.NOT_RUN, "the script cannot run here (exit 77)" + (said and f": {said}")
+        return Outcome.NOT_RUN, Reason(Code.DECLINED, {"last_line": evidence.last_line})
     if (
         evidence.exit_code == 2
         and "usage: " in evidence.output
         and _USAGE_ERROR.search(evidence.output)
     ):
-        return Outcome.NOT_RUN, "the script wants arguments: give them defaults"
+        return Outcome.NOT_RUN, Reason(Code.WANTS_ARGUMENTS)
     if evidence.exit_code == 5 and _NO_TESTS.search(evidence.output):
-        return Outcome.NOT_RUN, "no test ran"
+        return Outcome.NOT_RUN, Reason(Code.NO_TEST_RAN)
     return None
 
 
-def _classify(link: ExceptionInfo, evidence: Evidence, case: Case) -> tuple[Outcome, str] | None:
-    classes, described = set(link.classes), describe_exception(link)
+def _classify(link: ExceptionInfo, evidence: Evidence, case: Case) -> tuple[Outcome, Reason] | None:
+    classes = set(link.classes)
+    data = {"exception": describe_exception(link), "message": first_line(link.message)}
     is_outermost = link.relation == "raised"
     if _NO_GPU.search(link.message):
         if evidence.attempt.trial.cell.device == "cuda":
-            return Outcome.ERROR, f"the CUDA cell saw no GPU: {described}"
-        return Outcome.NOT_RUN, 'the script needs a GPU: set device = "cuda"'
+            return Outcome.ERROR, Reason(Code.GPU_NOT_SEEN, data)
+        return Outcome.NOT_RUN, Reason(Code.WANTS_GPU)
     if _REFUSES_PYTHON.search(link.message):
-        return Outcome.UNSUPPORTED, first_line(link.message)
+        return Outcome.UNSUPPORTED, Reason(Code.PYTHON_CANNOT_COMPILE, data)
     if link.relation == "handled":
         return None
     if classes & {"AttributeError", "ImportError"} and (name := _MISSING_NAME.match(link.message)):
         # When torch asks itself for a name that it lacks, that is a bug of its own.
         if link.package != "torch" or re.search(rf"\b{name[name.lastindex or 0]}\b", case.source):
-            return Outcome.UNSUPPORTED, first_line(link.message)
+            return Outcome.UNSUPPORTED, Reason(Code.MISSING_API, data)
         return None
     if "ModuleNotFoundError" in classes:
-        return Outcome.NOT_RUN, f"{first_line(link.message)}: add it to the case's dependencies"
+        return Outcome.NOT_RUN, Reason(Code.WANTS_PACKAGE, data)
     if "SyntaxError" in classes and is_outermost and not link.package:
         if case.traits.parses:
-            return Outcome.UNSUPPORTED, f"its syntax needs a newer Python: {described}"
-        return Outcome.NOT_RUN, f"the script does not parse: {described}"
+            return Outcome.UNSUPPORTED, Reason(Code.NEWER_SYNTAX, data)
+        return Outcome.NOT_RUN, Reason(Code.INVALID_SYNTAX, data)
     if "BdbQuit" in classes or ("EOFError" in classes and "reading a line" in link.message):
-        return Outcome.NOT_RUN, "the script waits for input, and gets none"
+        return Outcome.NOT_RUN, Reason(Code.WANTS_INPUT)
     if "LookupError" in classes and re.search(r"\b(argv|environ)\[", link.statement):
-        return Outcome.NOT_RUN, f"the script wants an argument or a variable: {described}"
+        return Outcome.NOT_RUN, Reason(Code.WANTS_VARIABLE, data)
     if classes & _NETWORK_ERRORS or "Network is unreachable" in link.message:
-        return Outcome.NOT_RUN, f"the script needs a download (see `network`): {described}"
+        return Outcome.NOT_RUN, Reason(Code.WANTS_DOWNLOAD, data)
     if "Read-only file system" in link.message:
-        return Outcome.NOT_RUN, f"the script writes outside its own folders: {described}"
+        return Outcome.NOT_RUN, Reason(Code.WRITES_OUTSIDE, data)
     if "FileNotFoundError" in classes and is_outermost:
-        return Outcome.NOT_RUN, f"the script needs a file: {described}"
+        return Outcome.NOT_RUN, Reason(Code.WANTS_FILE, data)
     return None

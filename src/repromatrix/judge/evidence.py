@@ -3,7 +3,6 @@
 import itertools
 import re
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from repromatrix.judge.tracebacks import (
     WRAPPERS,
@@ -19,9 +18,9 @@ from repromatrix.model.text import first_line
 Chain = tuple[ExceptionInfo, ...]
 
 # These print a traceback that no hook sees, and leave the exit status at 0.
-_UNHOOKED_INTRO = re.compile(r"Process .+:$|Error in atexit")
+_UNCAUGHT_INTRO = re.compile(r"Process .+:$|Error in atexit")
 # Up to torch 2.7, Inductor prints the last of these bare, as it builds for the CPU.
-_CHATTER = re.compile(
+_LOG_NOISE = re.compile(
     r"^(?:[DIVWEC]\d{4} |\S+:\d+: \w*Warning: |No (?:CUDA|ROCm) runtime is found, using ).*$",
     re.MULTILINE,
 )
@@ -61,7 +60,11 @@ class Evidence:
     @property
     def own_output(self) -> str:
         """Less warnings and torch's log lines, which quote errors that it recovered from."""
-        return _CHATTER.sub("", self.output).strip()
+        return _LOG_NOISE.sub("", self.output).strip()
+
+    @property
+    def last_line(self) -> str:
+        return first_line(self.output.strip().rpartition("\n")[2])
 
 
 def gather(attempt: Attempt, script: str = "") -> Evidence:
@@ -76,8 +79,8 @@ def gather(attempt: Attempt, script: str = "") -> Evidence:
     printed = [
         (i, (link,)) for i, link in printed_exceptions(log) if not _DESTRUCTOR_INTRO.match(i)
     ]
-    chains += [chain for intro, chain in printed if _UNHOOKED_INTRO.match(intro)]
-    survived: list[Chain] = [chain for intro, chain in printed if not _UNHOOKED_INTRO.match(intro)]
+    chains += [chain for intro, chain in printed if _UNCAUGHT_INTRO.match(intro)]
+    survived: list[Chain] = [chain for intro, chain in printed if not _UNCAUGHT_INTRO.match(intro)]
 
     tests_failed = ("FAILED (" in log or " failed" in log or " error" in log) and bool(
         _TESTS_FAILED.search(log)
@@ -92,9 +95,11 @@ def gather(attempt: Attempt, script: str = "") -> Evidence:
         attempt,
         failed,
         exit_code,
-        chains=tuple(map(_completed, chains)),
-        survived=tuple(map(_completed, survived)),
-        noise=tuple(_completed(one.links) for one in raised if one.where == "destructor"),
+        chains=tuple(map(_with_inner_exceptions, chains)),
+        survived=tuple(map(_with_inner_exceptions, survived)),
+        noise=tuple(
+            _with_inner_exceptions(one.links) for one in raised if one.where == "destructor"
+        ),
         output=without_source(log, script),
     )
 
@@ -104,8 +109,7 @@ def timed_out(attempt: Attempt) -> bool:
     return attempt.ending.stopped_by == "time" and gather(attempt).stopped_by == "time"
 
 
-@lru_cache(maxsize=1024)
-def _completed(chain: Chain) -> Chain:
+def _with_inner_exceptions(chain: Chain) -> Chain:
     links = [*chain, *(inner for link in chain for inner in links_within(link))]
     return tuple(replace(link, message=own_words(link.message)) for link in links)
 

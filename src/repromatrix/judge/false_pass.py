@@ -4,6 +4,7 @@ import re
 
 from repromatrix.judge.evidence import Evidence, describe_exception, root_cause
 from repromatrix.model.case import Case, Traits
+from repromatrix.model.reason import Code, Reason
 from repromatrix.model.text import first_line
 
 _NEEDS = re.compile(r"\b(cuda|gpus?|triton|bfloat16)\b", re.IGNORECASE)
@@ -20,40 +21,38 @@ _TESTS_SET_ASIDE = re.compile(
 )
 
 
-def false_pass(evidence: Evidence, case: Case) -> str | None:
+def false_pass(evidence: Evidence, case: Case) -> Reason | None:
     """Why a clean exit is not a pass."""
     attempt = evidence.attempt
     probe = attempt.probe
     if probe.end != "normal":
-        return "the script ended abruptly (os._exit or exec), so it may not have finished"
+        return Reason(Code.ABRUPT_END)
     if case.traits.never_called:
-        return f"`{case.traits.never_called}` is defined, but never run"
+        return Reason(Code.NEVER_CALLED, {"name": case.traits.never_called})
     if case.traits.runs_tests and not _TESTS_RAN.search(evidence.output):
-        return "no test ran"
+        return Reason(Code.NO_TEST_RAN)
     if _TESTS_SET_ASIDE.search(evidence.output):
-        return "a test was skipped or expected to fail, and it may be the one that shows the bug"
+        return Reason(Code.TEST_SKIPPED)
     if evidence.survived:
         error = describe_exception(root_cause(evidence.survived[-1]))
-        return f"the script printed an error and went on: {error}"
+        return Reason(Code.PRINTED_TRACEBACK, {"exception": error})
     if report := _report_of_caught_error(evidence.own_output, case.traits):
-        return f"the script caught an error, but did not fail ({first_line(report)}): let it rise"
+        return Reason(Code.CAUGHT_ERROR, {"line": first_line(report)})
     if notice := _skip_notice(evidence):
-        return f"the script skipped its work: {first_line(notice)}"
+        return Reason(Code.SKIPPED_WORK, {"line": first_line(notice)})
     if case.device == "cuda" and attempt.smoke_test.sees_gpu_use and not probe.used_gpu:
-        return "the script never used the GPU"
+        return Reason(Code.GPU_UNUSED)
     return _nothing_compiled(evidence, case) if case.compiles else None
 
 
-def _nothing_compiled(evidence: Evidence, case: Case) -> str | None:
+def _nothing_compiled(evidence: Evidence, case: Case) -> Reason | None:
     attempt = evidence.attempt
     for failure in attempt.probe.compile_failures:
         if not failure.graph_break or case.traits.hides_graph_breaks:
-            return (
-                f"a compile failure was swallowed ({failure.exception}: "
-                f"{first_line(failure.message, 100)}); if that is intended, set compiles = false"
-            )
+            data = {"exception": failure.exception, "message": first_line(failure.message, 100)}
+            return Reason(Code.COMPILE_FAILURE_SWALLOWED, data)
     if attempt.smoke_test.sees_tracing and not attempt.probe.traced:
-        return "Dynamo never traced; if that is intended, set compiles = false"
+        return Reason(Code.NEVER_TRACED)
     return None
 
 

@@ -1,43 +1,42 @@
 """Recognises failures of the host. They are checked before symptoms, which they can mimic."""
 
 import re
-from functools import lru_cache
 
 from packaging.version import InvalidVersion
 
 from repromatrix.judge.evidence import Evidence, gather
 from repromatrix.model.case import Symptom
 from repromatrix.model.cell import cuda_variant, wheel_version
+from repromatrix.model.reason import Code, Reason
 from repromatrix.model.records import ENVIRONMENT_MARK, Attempt
 
-_COMPILER_FIX = "install a C++20 compiler (g++ 10 or newer), or name one in CXX"
 _OUTSIDE_SIGNALS = ("SIGKILL", "SIGTERM", "SIGINT", "SIGHUP")
 _FAULTS = {
-    r"No space left on device|Disk quota exceeded": "a disk filled up: free some space",
-    r"InvalidCxxCompiler|No working C\+\+ compiler|Failed to find C compiler"
-    r"|No such file or directory: '[^']*\b(g\+\+|gcc|c\+\+|clang\+\+)'|cannot execute .cc1"
-    r"|unrecognized command.line option .-std=": f"no usable compiler: {_COMPILER_FIX}",
-    r"Python\.h: No such file": "this Python has no headers: install them (python3-dev)",
-    r"CUDA_HOME environment variable is not set|nvcc: (command )?not found"
-    r"|No such file or directory: '[^']*\bnvcc'": "there is no nvcc: set nvcc = true, or CUDA_HOME",
-    r"GPUTooOldForTriton|no kernel image is available|driver on your system is too old": (
-        "this build cannot use this GPU or driver: change --cuda"
+    Code.DISK_FULL: r"No space left on device|Disk quota exceeded",
+    Code.NO_COMPILER: (
+        r"InvalidCxxCompiler|No working C\+\+ compiler|Failed to find C compiler"
+        r"|No such file or directory: '[^']*\b(g\+\+|gcc|c\+\+|clang\+\+)'|cannot execute .cc1"
+        r"|unrecognized command.line option .-std="
     ),
-    r"Killed signal terminated program|Killed \(program cc1|virtual memory exhausted": (
-        "the compiler was killed, probably for memory: try fewer --jobs"
+    Code.NO_PYTHON_HEADERS: r"Python\.h: No such file",
+    Code.NO_NVCC: (
+        r"CUDA_HOME environment variable is not set|nvcc: (command )?not found"
+        r"|No such file or directory: '[^']*\bnvcc'"
     ),
-    r"killed by signal: Killed|terminated with signal SIGKILL": (
-        "a worker was killed from outside, probably for memory: try fewer --jobs"
+    Code.GPU_UNUSABLE: (
+        r"GPUTooOldForTriton|no kernel image is available|driver on your system is too old"
     ),
-    r"[Aa]ddress already in use|EADDRINUSE": "a port that it needs is in use: free it",
-    r"insufficient shared memory|unable to (write to|allocate shared memory).{0,40} </torch_": (
-        "shared memory ran out: enlarge /dev/shm, or in Docker raise --max-memory"
+    Code.COMPILER_KILLED: (
+        r"Killed signal terminated program|Killed \(program cc1|virtual memory exhausted"
     ),
-    r"device\(s\) is/are busy|devices are busy or unavailable": "the GPU is busy: free it",
-    r"AF_UNIX path too long": "the temporary folder's path is too long: shorten TMPDIR",
-    r"can't start new thread|fork: (retry: )?Resource temporarily": (
-        "the host ran out of processes: try fewer --jobs"
+    Code.WORKER_KILLED: r"killed by signal: Killed|terminated with signal SIGKILL",
+    Code.PORT_IN_USE: r"[Aa]ddress already in use|EADDRINUSE",
+    Code.SHARED_MEMORY_FULL: (
+        r"insufficient shared memory|unable to (write to|allocate shared memory).{0,40} </torch_"
     ),
+    Code.GPU_BUSY: r"device\(s\) is/are busy|devices are busy or unavailable",
+    Code.TEMP_PATH_TOO_LONG: r"AF_UNIX path too long",
+    Code.OUT_OF_PROCESSES: r"can't start new thread|fork: (retry: )?Resource temporarily",
 }
 _GPU_FULL = re.compile(r"CUDA out of memory|CUDA error: out of memory")
 _NEEDS_TOOLCHAIN = re.compile(
@@ -45,53 +44,53 @@ _NEEDS_TOOLCHAIN = re.compile(
 )
 
 
-def host_fault(evidence: Evidence, symptoms: tuple[Symptom, ...]) -> str | None:
+def host_fault(evidence: Evidence, symptoms: tuple[Symptom, ...]) -> Reason | None:
     attempt = evidence.attempt
-    if fault := attempt.host_fault or attempt.smoke_test.fault or _wrong_versions(attempt):
-        return fault
+    if fault := attempt.host_fault or attempt.smoke_test.fault:
+        return Reason(Code.RECORDED_FAULT, {"detail": fault})
+    if reason := _wrong_versions(attempt):
+        return reason
     if attempt.ending.signal in _OUTSIDE_SIGNALS:
-        return f"killed from outside ({attempt.ending.signal}), perhaps for memory"
+        return Reason(Code.KILLED, {"signal": attempt.ending.signal})
 
     text = _errors_and_output(evidence)
-    if reason := _fault_in(text):
-        return reason
+    for code, pattern in _FAULTS.items():
+        if re.search(pattern, text):
+            return Reason(code)
     is_the_bug = any(
         one.exception == "OutOfMemoryError" or "out of memory" in (one.message or "")
         for one in symptoms
     )
     if _GPU_FULL.search(text) and not is_the_bug:
-        return "the GPU ran out of memory: check that nothing else is using it"
+        return Reason(Code.GPU_FULL)
     if attempt.smoke_test.toolchain_fault and _NEEDS_TOOLCHAIN.search(text):
-        return (
-            f"a trivial compile fails too ({attempt.smoke_test.toolchain_fault}): {_COMPILER_FIX}"
-        )
+        return Reason(Code.TOOLCHAIN_BROKEN, {"detail": attempt.smoke_test.toolchain_fault})
     return None
 
 
-@lru_cache(maxsize=1024)
-def _fault_in(text: str) -> str | None:
-    return next((reason for pattern, reason in _FAULTS.items() if re.search(pattern, text)), None)
-
-
-def _wrong_versions(attempt: Attempt) -> str | None:
+def _wrong_versions(attempt: Attempt) -> Reason | None:
     cell, probe = attempt.trial.cell, attempt.probe
     if probe.python and not probe.python.startswith(f"{cell.python}."):
-        return f"it ran on Python {probe.python}, not the cell's {cell.python}"
+        return Reason(
+            Code.WRONG_VERSION, {"name": "Python", "seen": probe.python, "expected": cell.python}
+        )
     for seen in filter(None, (attempt.smoke_test.torch, *probe.torch)):
         if not _is_same_torch(seen, cell.torch):
-            return f"it ran on torch {seen}, not the cell's {cell.torch}"
+            return Reason(
+                Code.WRONG_VERSION, {"name": "torch", "seen": seen, "expected": cell.torch}
+            )
     if cell.device == "cuda" and probe.torch and cuda_variant(probe.cuda) != cell.cuda:
-        return f"it ran on the {cuda_variant(probe.cuda)} build, not the cell's {cell.cuda}"
+        return Reason(Code.WRONG_BUILD, {"seen": cuda_variant(probe.cuda), "expected": cell.cuda})
     if cell.device == "cpu" and probe.used_gpu:
-        return "it used a GPU in a cpu cell"
+        return Reason(Code.GPU_IN_CPU_CELL)
     # An existing environment may hold editable installs, which live anywhere.
     if attempt.conditions.build.source not in ("interpreter", "image"):
         for package, origin in probe.origins:
             if not origin.startswith(ENVIRONMENT_MARK):
-                return f"{package} was imported from {origin}, outside the cell"
+                return Reason(Code.IMPORTED_FROM_OUTSIDE, {"package": package, "origin": origin})
             is_named = any("@" in text for text in attempt.requirements)
             if is_named and not origin.partition("/site-packages/")[2].startswith(package):
-                return f"{package} was imported from {origin}, and not from the copy that was named"
+                return Reason(Code.IMPORTED_OTHER_COPY, {"package": package, "origin": origin})
     return None
 
 

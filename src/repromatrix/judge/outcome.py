@@ -1,8 +1,6 @@
 """The outcome table: what one attempt means. The first row that fits wins."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 
 from packaging.specifiers import SpecifierSet
 
@@ -10,10 +8,11 @@ from repromatrix.judge.early_failure import early_failure
 from repromatrix.judge.evidence import Evidence, gather
 from repromatrix.judge.false_pass import false_pass
 from repromatrix.judge.faults import host_fault
-from repromatrix.judge.patterns import SlowPattern
+from repromatrix.judge.patterns import MAX_SECONDS, SlowPattern
 from repromatrix.judge.signatures import signatures_of
 from repromatrix.judge.symptoms import doubt_about_pass, is_specific, shown_by
 from repromatrix.model.case import Case, Symptom
+from repromatrix.model.reason import Code, Reason
 from repromatrix.model.records import Attempt
 from repromatrix.model.signature import Signature
 from repromatrix.model.verdict import Outcome
@@ -34,20 +33,16 @@ class Criterion:
 @dataclass(frozen=True)
 class Judgement:
     outcome: Outcome
-    reason: str
+    reason: Reason
     # Set for a failure of the script, whether or not it is the bug.
     signature: Signature | None = None
 
 
-Judge = Callable[[Attempt, Case, Criterion], Judgement]
-
-
-@lru_cache(maxsize=100_000)
 def judge(attempt: Attempt, case: Case, criterion: Criterion) -> Judgement:
     try:
         return _judge(attempt, case, criterion)
-    except SlowPattern as problem:
-        return Judgement(Outcome.NOT_RUN, str(problem))
+    except SlowPattern:
+        return Judgement(Outcome.NOT_RUN, Reason(Code.SLOW_PATTERN, {"seconds": MAX_SECONDS}))
 
 
 def _judge(attempt: Attempt, case: Case, criterion: Criterion) -> Judgement:
@@ -72,8 +67,8 @@ def _judge(attempt: Attempt, case: Case, criterion: Criterion) -> Judgement:
     if doubt := false_pass(evidence, case) or next(filter(None, doubts), None):
         return Judgement(Outcome.NOT_RUN, doubt)
     if case.compiles and not attempt.probe.traced:
-        return Judgement(Outcome.PASSES, "ran to a clean end; this torch hides whether it traced")
-    return Judgement(Outcome.PASSES, "ran to a clean end")
+        return Judgement(Outcome.PASSES, Reason(Code.CLEAN_END_TRACING_UNKNOWN))
+    return Judgement(Outcome.PASSES, Reason(Code.CLEAN_END))
 
 
 def needs_isolated_retry(attempt: Attempt) -> bool:
@@ -83,18 +78,18 @@ def needs_isolated_retry(attempt: Attempt) -> bool:
     return gather(attempt).stopped_by is not None
 
 
-def _unmet_requirement(attempt: Attempt, case: Case) -> str | None:
+def _unmet_requirement(attempt: Attempt, case: Case) -> Reason | None:
     python = attempt.probe.python
     if python and case.requires_python and python not in SpecifierSet(case.requires_python):
-        return f"the case needs Python {case.requires_python}"
+        return Reason(Code.NEEDS_PYTHON, {"specifier": case.requires_python})
     return case.unmet_requirement(attempt.trial.cell)
 
 
 def _judge_failure(evidence: Evidence, criterion: Criterion) -> Judgement:
     signatures = signatures_of(evidence)
     if needs_isolated_retry(evidence.attempt):
-        return Judgement(Outcome.FAILS_DIFFERENTLY, signatures[0].description)
+        return Judgement(Outcome.FAILS_DIFFERENTLY, signatures[0].reason)
     for signature in signatures:
         if signature == criterion.inferred:
-            return Judgement(Outcome.REPRODUCES, signature.description, signature)
-    return Judgement(Outcome.FAILS_DIFFERENTLY, signatures[0].description, signatures[0])
+            return Judgement(Outcome.REPRODUCES, signature.reason, signature)
+    return Judgement(Outcome.FAILS_DIFFERENTLY, signatures[0].reason, signatures[0])

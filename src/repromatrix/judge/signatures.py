@@ -3,8 +3,9 @@
 import re
 
 from repromatrix.judge.evidence import Chain, Evidence, describe_exception, root_cause
+from repromatrix.model.reason import Code, Reason
 from repromatrix.model.signature import Signature
-from repromatrix.model.text import first_line, format_size
+from repromatrix.model.text import format_size
 
 VOLATILE = re.compile(r"0x[0-9a-fA-F]+|(?:<\w+>|~)?(?:/[\w.+-]+){2,}|\d+(?:\.\d+)?(?:e[-+]?\d+)?")
 
@@ -14,33 +15,36 @@ def signatures_of(evidence: Evidence) -> list[Signature]:
     ending, limits = evidence.attempt.ending, evidence.attempt.limits
     if evidence.chains:
         return [_of_chain(chain) for chain in evidence.chains]
-    alone = ", alone" if limits.isolated_retry else ""
+    isolated = {"isolated_retry": limits.isolated_retry}
     if evidence.stopped_by == "time":
-        return [Signature("hang", description=f"timed out after {limits.seconds:g} s{alone}")]
+        reason = Reason(Code.TIMEOUT, {"seconds": limits.seconds, **isolated})
+        return [Signature("hang", reason=reason)]
     if evidence.stopped_by == "memory":
-        return [Signature("oom", description=f"used over {format_size(limits.memory)}{alone}")]
+        reason = Reason(Code.OUT_OF_MEMORY, {"memory": format_size(limits.memory), **isolated})
+        return [Signature("oom", reason=reason)]
     if ending.signal:
-        return [Signature("signal", ending.signal, description=f"crashed with {ending.signal}")]
+        reason = Reason(Code.CRASH, {"signal": ending.signal})
+        return [Signature("signal", ending.signal, reason=reason)]
     if not evidence.failed:
         return []
     if not evidence.exit_code and (deaths := evidence.attempt.probe.dead_workers):
         return list(map(_of_dead_worker, deaths))
     # An exit code alone is too little to tell two failures apart.
-    last_line = first_line(evidence.output.strip().rpartition("\n")[2])
-    description = f"exit {evidence.exit_code}" + (last_line and f": {last_line}")
-    words = tuple(VOLATILE.split(last_line))
-    return [Signature("exit", str(evidence.exit_code), words, description=description)]
+    words = tuple(VOLATILE.split(evidence.last_line))
+    reason = Reason(Code.EXIT, {"status": evidence.exit_code, "last_line": evidence.last_line})
+    return [Signature("exit", str(evidence.exit_code), words, reason=reason)]
 
 
 def _of_dead_worker(death: str) -> Signature:
-    description = f"a worker process ended with {death}"
+    reason = Reason(Code.WORKER_DIED, {"ending": death})
     if death.startswith("SIG"):
-        return Signature("signal", death, description=description)
-    return Signature("exit", death.removeprefix("exit "), description=description)
+        return Signature("signal", death, reason=reason)
+    return Signature("exit", death.removeprefix("exit "), reason=reason)
 
 
 def _of_chain(chain: Chain) -> Signature:
     link = root_cause(chain)
     words = tuple(VOLATILE.split(link.message.partition("\n")[0][:200]))
     statement = "" if any(word.strip() for word in words) else link.statement
-    return Signature("exception", link.classes[0], words, statement, describe_exception(link))
+    reason = Reason(Code.EXCEPTION, {"exception": describe_exception(link)})
+    return Signature("exception", link.classes[0], words, statement, reason=reason)

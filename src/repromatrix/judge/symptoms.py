@@ -4,6 +4,7 @@ from repromatrix.judge.evidence import Evidence, describe_exception
 from repromatrix.judge.patterns import is_found
 from repromatrix.judge.signatures import signatures_of
 from repromatrix.model.case import Symptom
+from repromatrix.model.reason import Code, Reason
 from repromatrix.model.records import ExceptionInfo
 from repromatrix.model.text import first_line
 
@@ -11,7 +12,7 @@ from repromatrix.model.text import first_line
 _BROAD_CLASSES = ("BaseException", "Exception", "RuntimeError", "OSError")
 
 
-def shown_by(symptom: Symptom, evidence: Evidence) -> str | None:
+def shown_by(symptom: Symptom, evidence: Evidence) -> Reason | None:
     """What showed the symptom, or None if it did not show."""
     attempt = evidence.attempt
     deaths = attempt.probe.dead_workers
@@ -25,23 +26,23 @@ def shown_by(symptom: Symptom, evidence: Evidence) -> str | None:
         or (symptom.output and symptom.output not in evidence.output)
     ):
         return None
-    if symptom.exception or _is_worded(symptom):
+    if symptom.exception or _names_a_message(symptom):
         links = evidence.links
-        if _is_worded(symptom):
+        if _names_a_message(symptom):
             links += [link for chain in evidence.noise for link in chain]
-        # The innermost says it most plainly.
         matches = [link for link in links if matches_exception(symptom, link)]
-        return (
-            describe_exception(min(matches, key=lambda link: len(link.message)))
-            if matches
-            else None
-        )
+        if not matches:
+            return None
+        # The innermost says it most plainly.
+        innermost = min(matches, key=lambda link: len(link.message))
+        return Reason(Code.EXCEPTION, {"exception": describe_exception(innermost)})
     if symptom.output:
-        return f"printed '{first_line(symptom.output)}'"
+        return Reason(Code.PRINTED, {"text": first_line(symptom.output)})
+    if symptom.signal and symptom.signal == attempt.ending.signal:
+        return Reason(Code.CRASH, {"signal": symptom.signal})
     if symptom.signal:
-        who = "" if attempt.ending.signal == symptom.signal else "a worker process "
-        return f"{who}crashed with {symptom.signal}"
-    return signatures_of(evidence)[0].description
+        return Reason(Code.WORKER_DIED, {"ending": symptom.signal})
+    return signatures_of(evidence)[0].reason
 
 
 def _has_exit_code(symptom: Symptom, evidence: Evidence) -> bool:
@@ -66,20 +67,20 @@ def matches_exception(symptom: Symptom, link: ExceptionInfo) -> bool:
 def is_specific(symptom: Symptom) -> bool:
     """Whether the author can have meant a failure that looks like a set-up problem."""
     names_a_class = bool(symptom.exception) and symptom.exception not in _BROAD_CLASSES
-    return names_a_class or _is_worded(symptom) or bool(symptom.output)
+    return names_a_class or _names_a_message(symptom) or bool(symptom.output)
 
 
-def doubt_about_pass(symptom: Symptom, evidence: Evidence) -> str | None:
+def doubt_about_pass(symptom: Symptom, evidence: Evidence) -> Reason | None:
     """A sign that the symptom may have shown in a run that ended cleanly."""
     if symptom.output and evidence.attempt.ending.truncated:
-        return "its output was cut short, and the symptom may be in the missing part"
+        return Reason(Code.OUTPUT_CUT)
     printed = evidence.own_output
     if (symptom.message and symptom.message in printed) or (
         symptom.pattern and printed and is_found(symptom.pattern, printed)
     ):
-        return "the script printed the symptom's message, but did not fail: let the error rise"
+        return Reason(Code.PRINTED_SYMPTOM)
     return None
 
 
-def _is_worded(symptom: Symptom) -> bool:
+def _names_a_message(symptom: Symptom) -> bool:
     return bool(symptom.message or symptom.pattern)

@@ -1,6 +1,7 @@
 """A repro script, with what its header declares and what its code gives away."""
 
 import itertools
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -10,8 +11,13 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion
 
 from repromatrix.model.cell import Cell, Pins, Trial, torch_order
+from repromatrix.model.reason import Code, Reason
 
 DEFAULT_TIMEOUT = 120.0
+
+_COMES_WITH_TORCH = re.compile(
+    r"torch(vision|audio)|(pytorch-)?triton|nvidia-(cu|nccl|nv).*|cuda-(toolkit|bindings|pathfinder)"
+)
 
 
 @dataclass(frozen=True)
@@ -89,10 +95,10 @@ class Case:
     def trials(self, cell: Cell) -> list[Trial]:
         return [Trial(self.id, cell, vary) for vary in self.combinations()]
 
-    def requirements(self, vary: Pins) -> tuple[str, ...]:
+    def requirements(self, vary: Pins, pins: tuple[str, ...] = ()) -> tuple[str, ...]:
         sources = dict(self.sources)
         varied = (sources.get(pin) or "==".join(pin) for pin in vary)
-        return tuple(sorted({*self.dependencies, *varied}))
+        return tuple(sorted({*self.dependencies, *varied, *pins}))
 
     def runs_on(self, device: str) -> bool:
         return self.device in ("any", device)
@@ -105,16 +111,21 @@ class Case:
         pythons = SpecifierSet(self.requires_python)
         return any(f"{python}.{patch}" in pythons for patch in range(40))
 
-    def unmet_requirement(self, cell: Cell) -> str | None:
+    def unmet_requirement(self, cell: Cell) -> Reason | None:
         if self.requires_torch and not self.accepts_torch(cell.torch):
-            return f"the case needs torch{self.requires_torch}"
+            return Reason(Code.NEEDS_TORCH, {"specifier": self.requires_torch})
         if self.requires_python and not self.accepts_python(cell.python):
-            return f"the case needs Python {self.requires_python}"
+            return Reason(Code.NEEDS_PYTHON, {"specifier": self.requires_python})
         return None
 
 
 def package_name(requirement: str) -> str:
     return canonicalize_name(Requirement(requirement).name)
+
+
+def comes_with_torch(package: str) -> bool:
+    """Whether it is built with torch, or is one of the libraries that torch's builds pin."""
+    return bool(_COMES_WITH_TORCH.fullmatch(package))
 
 
 def unsatisfied(requirements: tuple[str, ...], packages: Pins, python: str) -> list[str]:

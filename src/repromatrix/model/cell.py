@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cache, lru_cache
+from functools import cache
 
 from packaging.version import Version
 
@@ -29,13 +29,16 @@ def channel_of(label: str) -> Channel:
     return Channel.NIGHTLY if torch_order(label).is_prerelease else Channel.STABLE
 
 
-@cache
+def is_on_main(label: str) -> bool:
+    """Nightlies and source builds follow main. Releases and candidates are cut from branches."""
+    return channel_of(label) is Channel.NIGHTLY
+
+
 def wheel_version(label: str) -> Version:
     """The public version that this torch reports. A candidate carries its final number."""
     return Version(Version(label.removesuffix("rc")).public)
 
 
-@cache
 def minor_of(label: str) -> tuple[int, int]:
     version = torch_order(label)
     return version.major, version.minor
@@ -86,6 +89,5 @@ class Trial:
         return self.case + (f" with {describe_pins(self.vary)}" if self.vary else "")
 
 
-@lru_cache(maxsize=256)
 def describe_pins(pins: Pins) -> str:
     return ", ".join(f"{name} {version}" for name, version in pins)

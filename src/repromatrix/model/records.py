@@ -4,7 +4,7 @@ These fields are the stored format, so a key on disk is never renamed or removed
 the key of a field that has another name in the code.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Annotated, Literal
@@ -32,6 +32,12 @@ class Host:
     # The CPU's vector instruction sets, as in "avx2 avx512f". Empty in older results.
     instruction_sets: str = ""
 
+    def matches(self, other: "Host") -> bool:
+        """Equal, except that an older result with no instruction sets fits any."""
+        if self.instruction_sets and other.instruction_sets:
+            return self == other
+        return replace(self, instruction_sets="") == replace(other, instruction_sets="")
+
 
 @dataclass(frozen=True, slots=True)
 class TorchBuild:
@@ -48,6 +54,10 @@ class Conditions:
     host: Host
     build: TorchBuild
     packages: Pins
+
+    def matches(self, other: "Conditions") -> bool:
+        is_same_software = (self.build, self.packages) == (other.build, other.packages)
+        return is_same_software and self.host.matches(other.host)
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,8 +171,10 @@ class Attempt:
     driver: str = ""
     # Whether it was given the CPU instruction tests and headers that the smoke test compiled.
     had_compiler_cache: Annotated[bool, Field(alias="had_head_start")] = False
-    # Whether --cold withheld a compiler cache that the case would have had. None in older results.
-    cold: bool | None = None
+    # Whether --cold withheld a compiler cache that the case would have had.
+    cold: bool = False
+    # Those of its requirements that were added to give both sides of a change the same packages.
+    pins: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,8 @@ import json
 from dataclasses import dataclass, field
 from typing import Literal
 
+from repromatrix.model.reason import Reason
+
 
 @dataclass(frozen=True)
 class Signature:
@@ -13,7 +15,8 @@ class Signature:
     words: tuple[str, ...] = ()
     # The script's failing line, when the message says nothing.
     statement: str = ""
-    description: str = field(default="", compare=False)
+    # How this one occurrence failed, with its own numbers and paths.
+    reason: Reason = field(compare=False, kw_only=True)
 
     @property
     def phrase(self) -> str:

@@ -3,7 +3,7 @@
 import codecs
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from repromatrix.model.errors import InputError
 
@@ -65,6 +65,10 @@ def parse_size(text: str, option: str) -> int:
 def format_size(size: int) -> str:
     prefix = max((p for p, unit in _UNITS.items() if unit <= max(size, 1)), key=_UNITS.__getitem__)
     return f"{round(size / _UNITS[prefix], 1):g} {prefix}B"
+
+
+def listing(items: Sequence[str]) -> str:
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
 
 
 def count(number: int, noun: str) -> str:

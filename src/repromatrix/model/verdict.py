@@ -1,12 +1,12 @@
-"""What the raw facts mean. Computed on every read, and never stored."""
+"""The outcomes of attempts and of trials. Computed on every read, and never stored."""
 
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
-from repromatrix.model.case import Case
-from repromatrix.model.cell import Pins, Trial
-from repromatrix.model.records import Attempt, IssueState
+from repromatrix.model.cell import Trial
+from repromatrix.model.reason import Reason
+from repromatrix.model.records import Attempt, Conditions
 from repromatrix.model.signature import Signature
 
 
@@ -28,7 +28,7 @@ MEASURED = ABOUT_THE_BUG | {Outcome.FAILS_DIFFERENTLY}
 
 
 class Status(StrEnum):
-    """In order of precedence: a case takes the first that one of its histories has."""
+    """In order of precedence: a case takes the first that one of its timelines has."""
 
     REGRESSED = "regressed"
     REGRESSED_IN_PRERELEASE = "regressed-in-prerelease"
@@ -40,33 +40,58 @@ class Status(StrEnum):
     INCONCLUSIVE = "inconclusive"
 
 
-@dataclass(frozen=True, slots=True)
-class Result:
-    """A trial's outcome on one platform, with the evidence for it."""
+FIXED = frozenset({Status.FIXED, Status.FIXED_IN_PRERELEASE})
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The outcome of a trial's attempts on one machine, with one build and one set of packages."""
 
     trial: Trial
     platform: str
     outcome: Outcome
-    reason: str
-    # The like attempts behind the outcome, oldest first.
+    reason: Reason
+    # Oldest first.
     attempts: tuple[Attempt, ...] = ()
     reproduced: int = 0
     passed: int = 0
+    failed_differently: int = 0
     # The attempt that best shows the outcome.
     evidence: Attempt | None = None
     signature: Signature | None = None
-    failed_differently: int = 0
-    stale: bool = False
-    # A newer try that failed on our side, and so did not replace this result.
-    later_error: str = ""
-    # The opposite outcome, if another machine, image or source of torch gave it earlier.
-    elsewhere: Outcome | None = None
-    # Which stage of the compiler the bug first shows in, if that was looked for.
-    stage: str = ""
+    # The same machine has since measured the trial with other packages, or another image or driver.
+    is_superseded: bool = False
 
     @property
     def torch(self) -> str:
         return self.trial.cell.torch
+
+    @property
+    def conditions(self) -> Conditions:
+        return self.attempts[-1].conditions
+
+    @property
+    def is_installable(self) -> bool:
+        """It ran on a torch that we installed, and not on an interpreter's or an image's own."""
+        return bool(self.attempts) and self.conditions.build.source in ("pytorch", "pypi")
+
+    @property
+    def agreeing(self) -> int:
+        """How many attempts bear the outcome out. For a flaky one, both kinds do."""
+        return self.reproduced + self.passed
+
+
+@dataclass(frozen=True)
+class Result(Measurement):
+    """A trial's outcome on one platform: the measurement that decides it, or why there is none."""
+
+    # All of them, the newest last.
+    measurements: tuple[Measurement, ...] = ()
+    stale: bool = False
+    # Why a newer try failed on our side, and so did not replace this result.
+    later_error: Reason | None = None
+    # Which stage of the compiler the bug first shows in, if that was looked for.
+    stage: "StageFinding | None" = None
 
     @property
     def was_tried(self) -> bool:
@@ -74,68 +99,26 @@ class Result:
         return bool(self.attempts) or self.outcome is Outcome.UNSUPPORTED
 
     @property
-    def is_installable(self) -> bool:
-        """It ran on a torch that we installed, and not on an interpreter's or an image's own."""
-        return bool(self.attempts) and self.attempts[-1].conditions.build.source in (
-            "pytorch",
-            "pypi",
-        )
+    def opposite(self) -> Measurement | None:
+        """One that reproduces where this result passes, or the reverse."""
+        for other in self.measurements:
+            if {self.outcome, other.outcome} == CONCLUSIVE:
+                return other
+        return None
 
-    @property
-    def agreeing(self) -> int:
-        return self.passed if self.outcome is Outcome.PASSES else self.reproduced
-
-
-@dataclass(frozen=True)
-class Difference:
-    name: str
-    before: str
-    after: str
-    is_library: bool = False
+    def measured_under(self, conditions: Conditions, cold: bool) -> Measurement | None:
+        for measurement in reversed(self.measurements):
+            if measurement.conditions.matches(conditions) and measurement.attempts[-1].cold == cold:
+                return measurement
+        return None
 
 
 @dataclass(frozen=True)
-class Change:
-    kind: Literal["fixed", "regressed"]
-    before: Result
-    after: Result
-    exact: bool
-    confirmed: bool
-    differences: tuple[Difference, ...]
+class StageFinding:
+    """What swapping the backend of torch.compile showed. It is never part of an outcome."""
 
-    @property
-    def is_torchs_doing(self) -> bool:
-        """No library changed with it, and no other machine contradicts one of its sides."""
-        is_disputed = self.before.elsewhere or self.after.elsewhere
-        return not is_disputed and not any(one.is_library for one in self.differences)
-
-    @property
-    def is_firm(self) -> bool:
-        return self.confirmed and self.is_torchs_doing
-
-
-@dataclass(frozen=True)
-class History:
-    platform: str
-    device: str
-    python: str
-    vary: Pins
-    status: Status
-    # One result for each torch version, oldest first.
-    points: tuple[Result, ...]
-    changes: tuple[Change, ...]
-
-
-@dataclass(frozen=True)
-class Verdict:
-    case: Case
-    status: Status
-    summary: str
-    # The one that the summary tells comes first.
-    histories: tuple[History, ...]
-    results: tuple[Result, ...]
-    # How many agreeing attempts confirm one side of a change.
-    confirmations: int
-    # The torch versions known to exist, measured or not.
-    releases: frozenset[str]
-    upstream: IssueState | None = None
+    kind: Literal["found", "never-compiles", "fails-uncompiled", "no-verdict", "always-passes"]
+    # The backend that shows the bug, or that gave no verdict and why.
+    backend: str = ""
+    reason: Reason | None = None
+    passed: tuple[str, ...] = ()

@@ -8,14 +8,15 @@ from dataclasses import asdict
 
 from rich.text import Text
 
+from repromatrix.analysis.verdict import Verdict
 from repromatrix.judge.evidence import gather
-from repromatrix.judge.outcome import Criterion
 from repromatrix.model.case import Symptom
 from repromatrix.model.cell import describe_pins
 from repromatrix.model.text import first_line, printable
-from repromatrix.model.verdict import Outcome, Result, Verdict
+from repromatrix.model.verdict import Outcome, Result
+from repromatrix.report.labels import SYMBOLS
+from repromatrix.report.reasons import describe_reason, describe_result
 from repromatrix.report.terminal import STYLES
-from repromatrix.report.vocabulary import SYMBOLS
 
 _MAX_DIFFERENCES = 3
 _MAX_DIFFERING_LINES = 2
@@ -26,11 +27,12 @@ def result_lines(results: Sequence[Result]) -> Iterator[Text]:
     names = list(map(_name, results))
     for name, result in zip(names, results, strict=True):
         outcome, attempts = result.outcome, len(result.attempts)
-        tally = f" ({result.agreeing} of {attempts})" if attempts > 1 and result.agreeing else ""
+        shown = result.reproduced or result.passed
+        tally = f" ({shown} of {attempts})" if attempts > 1 and shown else ""
         line = Text(f"{name:<{max(map(len, names))}}  ")
         line.append(f"{SYMBOLS[outcome]} {outcome}{tally}", STYLES[outcome])
         if outcome is not Outcome.PASSES:
-            line.append(f"  {first_line(result.reason, 110)}", "dim")
+            line.append(f"  {first_line(describe_result(result), 110)}", "dim")
         yield line
 
 
@@ -40,10 +42,12 @@ def _name(result: Result) -> str:
     return printable(words).strip()
 
 
-def symptom_line(verdict: Verdict, criterion: Criterion, declared_in: str) -> str:
+def symptom_line(verdict: Verdict, declared_in: str) -> str:
+    criterion = verdict.criterion
     if criterion.inferred:
         origin = f"the failure on the reported {verdict.case.reported}"
-        return f"Symptom: {first_line(criterion.inferred.description, 120)} (from {origin})"
+        failure = first_line(describe_reason(criterion.inferred.reason), 120)
+        return f"Symptom: {failure} (from {origin})"
     if not criterion.symptoms:
         return "Symptom: none is known, so nothing is called fixed or regressed"
     return f"Symptom: {' or '.join(map(_describe, criterion.symptoms))} (from {declared_in})"

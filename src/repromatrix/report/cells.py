@@ -3,12 +3,13 @@
 import shlex
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cache
 
+from repromatrix.analysis.changes import Change
+from repromatrix.analysis.verdict import Verdict
 from repromatrix.model.cell import Pins, describe_pins, torch_order
 from repromatrix.model.records import Attempt
 from repromatrix.model.text import digest
-from repromatrix.model.verdict import Change, Result, Verdict
+from repromatrix.model.verdict import Measurement, Result
 from repromatrix.report.strips import look_of
 
 _LOG_HALF = 20_000
@@ -16,7 +17,7 @@ _LOG_HALF = 20_000
 
 @dataclass(frozen=True)
 class CellView:
-    """Worded here and not in the template, which is several times slower at it."""
+    """One cell, in the words that the templates print."""
 
     result: Result
     anchor: str
@@ -44,18 +45,18 @@ def applicable(verdict: Verdict) -> list[Result]:
 
 
 def cell_views(verdict: Verdict) -> list[CellView]:
-    changes = {anchor_of(c.after): c for history in verdict.histories for c in history.changes}
-    return [_view(result, changes) for result in applicable(verdict)]
+    changes = {anchor_of(c.after): c for timeline in verdict.timelines for c in timeline.changes}
+    return [_view(result, verdict, changes) for result in applicable(verdict)]
 
 
-def _view(result: Result, changes: dict[str, Change]) -> CellView:
+def _view(result: Result, verdict: Verdict, changes: dict[str, Change]) -> CellView:
     trial, attempt, anchor = result.trial, result.evidence, anchor_of(result)
     return CellView(
         result,
         anchor,
         trial.cell.id + (f" with {describe_pins(trial.vary)}" if trial.vary else ""),
         "stale" if result.stale else result.outcome.value,
-        *look_of(result, changes.get(anchor)),
+        *look_of(result, verdict, changes.get(anchor)),
         facts=_facts(result, attempt) if attempt else "",
         log=_excerpt(attempt.log.rstrip()) if attempt else "",
         packages=describe_pins(attempt.conditions.packages) if attempt else "",
@@ -78,13 +79,8 @@ def grid_of(views: list[CellView]) -> list[Row]:
     return grid
 
 
-def anchor_of(result: Result) -> str:
-    return f"{result.trial.cell.id}-{_suffix(result.trial.vary, result.platform)}"
-
-
-@cache
-def _suffix(vary: Pins, platform: str) -> str:
-    return digest(vary, platform)[:6]
+def anchor_of(result: Measurement) -> str:
+    return f"{result.trial.cell.id}-{digest(result.trial.vary, result.platform)[:6]}"
 
 
 def _facts(result: Result, attempt: Attempt) -> str:

@@ -3,11 +3,14 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from repromatrix.analysis.changes import Change
+from repromatrix.analysis.verdict import Verdict
 from repromatrix.judge.tracebacks import TRACEBACK
 from repromatrix.model.cell import Channel, channel_of, torch_order
 from repromatrix.model.records import Attempt
 from repromatrix.model.signature import Signature
-from repromatrix.model.verdict import SHOWS_BUG, Change, Outcome, Result, Verdict
+from repromatrix.model.verdict import SHOWS_BUG, Outcome, Result
+from repromatrix.report.reasons import describe_reason
 
 _UPSTREAM = "https://github.com/pytorch/pytorch"
 _TRACEBACK_HEAD, _TRACEBACK_TAIL = 3, 16
@@ -25,20 +28,19 @@ def failures_of(verdict: Verdict) -> list[Failure]:
     groups: dict[tuple[bool, Signature | str], list[Result]] = defaultdict(list)
     for result in verdict.results:
         if result.outcome in SHOWS_BUG or result.outcome is Outcome.FAILS_DIFFERENTLY:
-            groups[result.outcome in SHOWS_BUG, result.signature or result.reason].append(result)
+            name = result.signature or describe_reason(result.reason)
+            groups[result.outcome in SHOWS_BUG, name].append(result)
     failures = [
-        Failure(name if isinstance(name, str) else name.description, is_symptom, results)
+        Failure(
+            name if isinstance(name, str) else describe_reason(name.reason), is_symptom, results
+        )
         for (is_symptom, name), results in groups.items()
     ]
     return sorted(failures, key=lambda failure: (not failure.is_symptom, -len(failure.results)))
 
 
 def package_differences(change: Change) -> list[tuple[str, str, str]]:
-    assert change.before.evidence
-    assert change.after.evidence
-    old, new = (
-        dict(side.conditions.packages) for side in (change.before.evidence, change.after.evidence)
-    )
+    old, new = (dict(side.conditions.packages) for side in change.sides)
     return [
         (name, old.get(name, "absent"), new.get(name, "absent"))
         for name in sorted({*old, *new})

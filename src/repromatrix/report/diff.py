@@ -1,14 +1,15 @@
 """What moving from one torch version to another does to the cases, as a document."""
 
 from repromatrix.analysis.moves import Effect
+from repromatrix.analysis.verdict import Verdict
 from repromatrix.matrix.axes import parse_torch
 from repromatrix.model.cell import Channel, channel_of
 from repromatrix.model.errors import InputError
-from repromatrix.model.verdict import MEASURED, Verdict
+from repromatrix.model.verdict import MEASURED
 from repromatrix.privacy import publishable
 from repromatrix.report.document import Document
+from repromatrix.report.labels import torch_versions
 from repromatrix.report.upgrade import sort_by_effect
-from repromatrix.report.vocabulary import torch_versions
 
 DIFF_GROUPS = {
     Effect.BREAKS: "newly_broken",
@@ -37,14 +38,20 @@ def measured_version(verdicts: list[Verdict], text: str, origin: str) -> str:
 
 def diff_document(verdicts: list[Verdict], start: str, end: str) -> Document:
     groups = sort_by_effect(verdicts, start, end)
-    return {"from": start, "to": end} | {
-        key: [
-            {
-                "id": one.verdict.case.id,
-                "title": publishable(one.verdict.case.title),
-                "note": publishable(one.note),
-            }
-            for one in groups[effect]
-        ]
-        for effect, key in DIFF_GROUPS.items()
+    views = [view for group in groups.values() for view in group]
+    document: Document = {
+        "from": start,
+        "to": end,
+        "total": len(views),
+        "not_measured_on_both": sum(not view.move.is_measured_on_both for view in views),
     }
+    for effect, key in DIFF_GROUPS.items():
+        document[key] = [
+            {
+                "id": view.verdict.case.id,
+                "title": publishable(view.verdict.case.title),
+                "note": publishable(view.note),
+            }
+            for view in groups[effect]
+        ]
+    return document

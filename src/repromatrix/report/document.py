@@ -5,15 +5,19 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from repromatrix.analysis.changes import Change
+from repromatrix.analysis.timeline import Timeline
+from repromatrix.analysis.verdict import Verdict
 from repromatrix.model.cell import Pins
 from repromatrix.model.records import Attempt
-from repromatrix.model.verdict import Change, History, Result, Verdict
+from repromatrix.model.verdict import Result
 from repromatrix.privacy import publishable
+from repromatrix.report.reasons import describe_reason, describe_result
+from repromatrix.report.summary import summarise
+from repromatrix.report.wording import describe_doubt, describe_stage
 
 FORMAT = 1
 SCHEMA = Path(__file__).with_name("status.schema.json")
-# Indenting is several times slower, and nobody reads a larger document by eye.
-_MAX_INDENTED_CASES = 100
 
 Document = dict[str, Any]
 
@@ -21,17 +25,16 @@ Document = dict[str, Any]
 def status_document(verdicts: Iterable[Verdict], problems: Iterable[str]) -> Document:
     return {
         "format": FORMAT,
-        "cases": list(map(case_document, verdicts)),
+        "cases": list(map(_case, verdicts)),
         "problems": [*map(publishable, problems)],
     }
 
 
 def as_json(document: Document) -> str:
-    indent = 1 if len(document.get("cases", ())) <= _MAX_INDENTED_CASES else None
-    return json.dumps(document, indent=indent) + "\n"
+    return json.dumps(document, indent=1) + "\n"
 
 
-def case_document(verdict: Verdict, with_details: bool = True) -> Document:
+def _case(verdict: Verdict) -> Document:
     case = verdict.case
     return {
         "id": case.id,
@@ -41,20 +44,21 @@ def case_document(verdict: Verdict, with_details: bool = True) -> Document:
         "workaround_for": case.workaround_for or None,
         "upstream": verdict.upstream and verdict.upstream.state,
         "status": verdict.status.value,
-        "summary": publishable(verdict.summary),
-        "histories": list(map(_history, verdict.histories)),
-        "results": [_result(r) | (_details(r) if with_details else {}) for r in verdict.results],
+        "in_doubt": verdict.is_in_doubt,
+        "summary": publishable(summarise(verdict)),
+        "histories": list(map(_timeline, verdict.timelines)),
+        "results": list(map(_result, verdict.results)),
     }
 
 
-def _history(history: History) -> Document:
+def _timeline(timeline: Timeline) -> Document:
     return {
-        "platform": history.platform,
-        "device": history.device,
-        "python": history.python,
-        "with": dict(history.vary),
-        "status": history.status.value,
-        "changes": list(map(_change, history.changes)),
+        "platform": timeline.platform,
+        "device": timeline.device,
+        "python": timeline.python,
+        "with": dict(timeline.vary),
+        "status": timeline.status.value,
+        "changes": list(map(_change, timeline.changes)),
     }
 
 
@@ -65,6 +69,11 @@ def _change(change: Change) -> Document:
         "after": change.after.torch,
         "exact": change.exact,
         "confirmed": change.confirmed,
+        "firm": change.firm,
+        "doubts": [
+            {"code": doubt.value, "text": publishable(describe_doubt(doubt, change))}
+            for doubt in change.doubts
+        ],
         "differs": [one.name for one in change.differences],
         "differences": {
             one.name: [publishable(one.before), publishable(one.after)]
@@ -74,7 +83,7 @@ def _change(change: Change) -> Document:
 
 
 def _result(result: Result) -> Document:
-    cell = result.trial.cell
+    cell, evidence = result.trial.cell, result.evidence
     return {
         "cell": cell.id,
         "torch": cell.torch,
@@ -84,18 +93,12 @@ def _result(result: Result) -> Document:
         "platform": result.platform,
         "with": dict(result.trial.vary),
         "outcome": result.outcome.value,
-        "reason": publishable(result.reason),
+        "reason": publishable(describe_result(result)),
         "attempts": len(result.attempts),
         "reproduced": result.reproduced,
         "stale": result.stale,
-        "stage": publishable(result.stage) or None,
-        "later_error": publishable(result.later_error) or None,
-    }
-
-
-def _details(result: Result) -> Document:
-    evidence = result.evidence
-    return {
+        "stage": result.stage and publishable(describe_stage(result.stage)),
+        "later_error": result.later_error and publishable(describe_reason(result.later_error)),
         "build": (evidence and evidence.smoke_test.torch) or None,
         "time": evidence and evidence.time,
         "ran_on": evidence and _ran_on(evidence),
@@ -108,6 +111,7 @@ def _ran_on(attempt: Attempt) -> Document:
         "backend": host.backend,
         "image": host.image or None,
         "cpu": host.cpu,
+        "instruction_sets": host.instruction_sets.split() or None,
         "gpu": host.gpu or None,
         "driver": attempt.driver or None,
         "cuda": attempt.probe.cuda or None,

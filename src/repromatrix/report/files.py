@@ -16,7 +16,7 @@ from pathlib import Path
 from packaging.version import InvalidVersion, Version
 
 from repromatrix.model.errors import HostError, InputError
-from repromatrix.report.vocabulary import file_stem
+from repromatrix.report.labels import file_stem
 
 # How each kind of file begins. Keep what a released version wrote when you add to these.
 _OUR_CONTENT = {

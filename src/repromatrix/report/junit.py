@@ -3,10 +3,13 @@
 from collections import Counter
 from xml.etree import ElementTree
 
+from repromatrix.analysis.verdict import Verdict
 from repromatrix.model.cell import describe_pins
-from repromatrix.model.verdict import Outcome, Verdict
+from repromatrix.model.verdict import Outcome, Result
 from repromatrix.privacy import publishable
 from repromatrix.report.cells import applicable
+from repromatrix.report.reasons import describe_result
+from repromatrix.report.summary import summarise
 
 # What is no evidence either way is skipped, so that it counts neither as green nor as the bug.
 _ELEMENTS = {
@@ -24,20 +27,29 @@ def junit(verdicts: list[Verdict]) -> str:
     totals: Counter[str | None] = Counter()
     for verdict in verdicts:
         name, results = publishable(verdict.case.id), applicable(verdict)
-        counts = Counter(_ELEMENTS.get(result.outcome) for result in results)
-        suite = ElementTree.SubElement(root, "testsuite", {"name": name, **_counts(counts)})
-        totals += counts
-        for result in results:
-            cell = f"{result.trial.cell.id} {describe_pins(result.trial.vary)}".strip()
+        tags = [_element(verdict, result) for result in results]
+        suite = ElementTree.SubElement(root, "testsuite", {"name": name, **_counts(Counter(tags))})
+        totals.update(tags)
+        has_platforms = len({result.platform for result in results}) > 1
+        for result, tag in zip(results, tags, strict=True):
+            words = [result.trial.cell.id, describe_pins(result.trial.vary)]
+            if has_platforms:
+                words.append(result.platform)
             seconds = result.evidence.ending.seconds if result.evidence else 0
-            test = ElementTree.SubElement(
-                suite, "testcase", classname=name, name=publishable(cell), time=f"{seconds:.3f}"
-            )
-            if tag := _ELEMENTS.get(result.outcome):
-                reason = publishable(result.reason)
-                ElementTree.SubElement(test, tag, type=result.outcome.value, message=reason)
+            test = ElementTree.SubElement(suite, "testcase", classname=name, time=f"{seconds:.3f}")
+            test.set("name", publishable(" ".join(filter(None, words))))
+            if tag:
+                is_pass = result.outcome is Outcome.PASSES
+                reason = (
+                    f"passes, but: {summarise(verdict)}" if is_pass else describe_result(result)
+                )
+                ElementTree.SubElement(test, tag, type=result.outcome, message=publishable(reason))
     root.attrib |= _counts(totals)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+
+
+def _element(verdict: Verdict, result: Result) -> str | None:
+    return "skipped" if verdict.is_doubtful_pass(result) else _ELEMENTS.get(result.outcome)
 
 
 def _counts(counts: Counter[str | None]) -> dict[str, str]:

@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from repromatrix.model.verdict import MEASURED, Verdict
+from repromatrix.analysis.news import News
+from repromatrix.analysis.verdict import Verdict
+from repromatrix.model.verdict import MEASURED
 from repromatrix.privacy import publishable
-from repromatrix.report.news import News
-from repromatrix.report.strips import spans_of
-from repromatrix.report.vocabulary import (
-    SYMBOLS,
+from repromatrix.report.labels import (
     at_odds_with_upstream,
     by_urgency,
     conditions_of,
@@ -18,6 +17,9 @@ from repromatrix.report.vocabulary import (
     stage_lines,
     tally,
 )
+from repromatrix.report.news import describe_news
+from repromatrix.report.strips import spans_of
+from repromatrix.report.summary import summarise
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!]")
 # GitHub makes mentions, references, emoji and links of these even when they are escaped.
@@ -40,13 +42,15 @@ def summary(verdicts: list[Verdict], news: Iterable[News], problems: Iterable[st
     heading = f"On {as_text(newest)}: {counts or 'no bugs'}" if newest else "Nothing was measured"
     lines = [f"## {heading}", ""]
     lines += _list("Problems", list(map(as_text, problems)))
-    lines += _list("News", [f"**{as_text(item.case)}**: {as_text(item.text)}" for item in news])
+    lines += _list(
+        "News", [f"**{as_text(item.case)}**: {as_text(describe_news(item))}" for item in news]
+    )
     for title, found in at_odds_with_upstream(verdicts).items():
         lines += _list(title, list(map(_title, found)))
     lines += ["| Case | Status | Verdict |", "|---|---|---|"]
     size = sum(len(line.encode()) for line in lines)
     for number, verdict in enumerate(by_urgency(verdicts)):
-        cells = (_title(verdict), as_text(label_of(verdict)), as_text(verdict.summary))
+        cells = (_title(verdict), as_text(label_of(verdict)), as_text(summarise(verdict)))
         lines.append(f"| {' | '.join(cells)} |")
         size += len(lines[-1].encode())
         if size > _MAX_SUMMARY_BYTES:
@@ -69,14 +73,14 @@ def _title(verdict: Verdict) -> str:
 
 
 def comment(verdict: Verdict) -> str:
-    lines = [f"**{as_text(verdict.summary)}**", ""]
-    measured = [h for h in verdict.histories if any(p.outcome in MEASURED for p in h.points)]
+    lines = [f"**{as_text(summarise(verdict))}**", ""]
+    measured = [h for h in verdict.timelines if any(p.outcome in MEASURED for p in h.points)]
     if measured:
         lines += ["| Where | torch | Outcome |", "|---|---|---|"]
-    for history in measured:
-        where = as_text(conditions_of(history, verdict))
-        for span in spans_of(history):
-            outcome = f"{SYMBOLS[span.outcome]} {span.outcome}" if span.outcome else "not tested"
+    for timeline in measured:
+        where = as_text(conditions_of(timeline, verdict))
+        for span in spans_of(timeline, verdict):
+            outcome = f"{span.symbol} {span.words}"
             lines.append(f"| {where} | {as_text(span.versions)} | {as_text(outcome)} |")
             where = ""
     lines += [text for line in stage_lines(verdict) for text in ("", f"{as_text(line)}.")]

@@ -7,29 +7,29 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from repromatrix.analysis.moves import standing, telling_groups
-from repromatrix.model.verdict import MEASURED, Verdict
+from repromatrix.analysis.constraint import find_constraint
+from repromatrix.analysis.news import News
+from repromatrix.analysis.verdict import Verdict
+from repromatrix.model.verdict import MEASURED
 from repromatrix.report import markdown, upgrade
 from repromatrix.report.cells import applicable, cell_views
 from repromatrix.report.document import SCHEMA, as_json, status_document
 from repromatrix.report.files import write_files
 from repromatrix.report.junit import junit
-from repromatrix.report.news import News
-from repromatrix.report.strips import columns_for, notable_versions
-from repromatrix.report.templating import templates
-from repromatrix.report.vocabulary import (
+from repromatrix.report.labels import (
     GROUPS,
     at_odds_with_upstream,
     bugs,
     by_urgency,
     file_stem,
-    in_words,
-    label_of,
+    finding_label,
+    group_of,
     newest_measured,
     tally,
-    tone_of,
     torch_versions,
 )
+from repromatrix.report.strips import columns_for, notable_versions
+from repromatrix.report.templating import templates
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,6 @@ def _render(template: str, **values: object) -> str:
 
 
 def _case_files(verdicts: list[Verdict], versions: list[str]) -> Iterator[tuple[str, str]]:
-    by_id = {verdict.case.id: verdict for verdict in verdicts}
     workarounds = defaultdict(list)
     for verdict in verdicts:
         workarounds[verdict.case.workaround_for].append(verdict)
@@ -74,7 +73,8 @@ def _case_files(verdicts: list[Verdict], versions: list[str]) -> Iterator[tuple[
         page = _render(
             "case.html",
             verdict=verdict,
-            bug=by_id.get(case.workaround_for),
+            bug=verdict.bug,
+            constraint=find_constraint([verdict]),
             workarounds=workarounds[case.id],
             columns=columns_for(torch_versions([verdict])),
             has_page=set(versions),
@@ -86,22 +86,18 @@ def _case_files(verdicts: list[Verdict], versions: list[str]) -> Iterator[tuple[
 
 def _release_pages(verdicts: list[Verdict], versions: list[str]) -> Iterator[tuple[str, str]]:
     changes = upgrade.changes_by_release(verdicts)
-    looks = {verdict.case.id: (tone_of(verdict), label_of(verdict)) for verdict in verdicts}
-    grouped = [(verdict, telling_groups(verdict)) for verdict in bugs(verdicts)]
     for number, version in enumerate(versions):
-        standings = defaultdict(list)
-        for verdict, groups in grouped:
-            standings[standing(verdict, version, groups)].append(verdict)
+        by_label = defaultdict(list)
+        for verdict in bugs(verdicts):
+            by_label[finding_label(verdict.at(version))].append(verdict)
         page = _render(
             "release.html",
             version=version,
             older=upgrade.previous_version(versions, version),
             newer=next(iter(versions[number + 1 :]), None),
-            fixed=changes[version, "fixed"],
-            regressed=changes[version, "regressed"],
-            standings=standings,
-            looks=looks,
-            tally=in_words({one: len(found) for one, found in standings.items()}),
+            changes=changes[version],
+            by_label=by_label,
+            tally=tally(verdicts, version),
         )
         yield f"releases/{file_stem(version)}.html", page
 
@@ -126,9 +122,7 @@ def _upgrade_page(verdicts: list[Verdict], versions: list[str]) -> str:
 def _overview(findings: Findings, verdicts: list[Verdict], versions: list[str]) -> str:
     results = [result for verdict in verdicts for result in applicable(verdict)]
     by_id = {verdict.case.id: verdict for verdict in verdicts}
-    # A workaround goes where its bug does.
-    rows = [(v, by_id.get(v.case.workaround_for, v).status) for v in verdicts]
-    histories = [history for verdict in verdicts for history in verdict.histories]
+    timelines = [timeline for verdict in verdicts for timeline in verdict.timelines]
     newest = newest_measured(verdicts)
     return _render(
         "index.html",
@@ -143,11 +137,11 @@ def _overview(findings: Findings, verdicts: list[Verdict], versions: list[str]) 
             (result.attempts[-1].time for result in results if result.attempts), default=""
         ),
         columns=columns_for(versions),
-        groups={name: [row for row in rows if row[1] in among] for name, among in GROUPS.items()},
+        groups={name: [one for one in verdicts if group_of(one) == name] for name in GROUPS},
         filters={
-            "status": list(dict.fromkeys(status for _, status in rows)),
+            "status": list(dict.fromkeys((verdict.bug or verdict).status for verdict in verdicts)),
             "tag": sorted({tag for verdict in verdicts for tag in verdict.case.tags}),
-            "device": sorted({history.device for history in histories}),
-            "python": sorted({history.python for history in histories}, key=Version),
+            "device": sorted({timeline.device for timeline in timelines}),
+            "python": sorted({timeline.python for timeline in timelines}, key=Version),
         },
     )

@@ -1,12 +1,15 @@
-"""A history as a row of marks, one for each torch version, or as spans of versions."""
+"""A timeline as a row of marks, one for each torch version, or as spans of versions."""
 
-import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from repromatrix.model.cell import Channel, channel_of, minor_of
-from repromatrix.model.verdict import ABOUT_THE_BUG, Change, History, Outcome, Result, Verdict
-from repromatrix.report.vocabulary import SYMBOLS, torch_versions
+from repromatrix.analysis.changes import Change
+from repromatrix.analysis.timeline import Timeline
+from repromatrix.analysis.verdict import Verdict
+from repromatrix.model.cell import Channel, channel_of, is_on_main, minor_of
+from repromatrix.model.verdict import ABOUT_THE_BUG, Outcome, Result
+from repromatrix.report.labels import SYMBOLS, torch_versions
+from repromatrix.report.wording import follows
 
 STALE_SYMBOL = "↻"
 # Short, since the overview has tens of thousands of marks.
@@ -27,11 +30,11 @@ class Column:
 
 @dataclass(frozen=True)
 class Span:
-    # None for a gap.
-    outcome: Outcome | None
     versions: str
-    # The change that it starts with.
-    change: Change | None = None
+    words: str
+    symbol: str
+    # Its CSS classes.
+    look: str
 
 
 def gap_between(before: str, after: str) -> str:
@@ -54,64 +57,73 @@ def notable_versions(verdicts: list[Verdict]) -> list[str]:
     """All but the nightlies on which nothing happened, of which a year leaves hundreds."""
     versions = torch_versions(verdicts)
     nightlies = [v for v in versions if channel_of(v) is Channel.NIGHTLY and ".dev" in v]
-    histories = [history for verdict in verdicts for history in verdict.histories]
-    sides = {side.torch for h in histories for c in h.changes for side in (c.before, c.after)}
-    quiet = set(nightlies[:-1]) - sides - set(map(_newest_telling, histories))
+    timelines = [timeline for verdict in verdicts for timeline in verdict.timelines]
+    sides = {side.torch for h in timelines for c in h.changes for side in (c.before, c.after)}
+    quiet = set(nightlies[:-1]) - sides - set(map(_newest_with_a_verdict, timelines))
     return [version for version in versions if version not in quiet]
 
 
-def _newest_telling(history: History) -> str | None:
-    return next((p.torch for p in reversed(history.points) if p.outcome in ABOUT_THE_BUG), None)
+def _newest_with_a_verdict(timeline: Timeline) -> str | None:
+    return next((p.torch for p in reversed(timeline.points) if p.outcome in ABOUT_THE_BUG), None)
 
 
-def look_of(result: Result | None, change: Change | None = None) -> tuple[str, str]:
+def look_of(result: Result, verdict: Verdict, change: Change | None = None) -> tuple[str, str]:
     """A mark's CSS classes and symbol. `change` is one that arrives at this result."""
-    if result and result.stale:
+    if result.stale:
         return "s", STALE_SYMBOL
-    outcome = result.outcome if result else Outcome.NOT_RUN
-    classes = OUTCOME_CLASSES[outcome]
+    classes = [OUTCOME_CLASSES[result.outcome]]
+    if verdict.is_doubtful_pass(result):
+        classes.append("doubtful")
     if change:
-        classes += " change" + " inexact" * (not change.exact)
-        classes += " unconfirmed" * (not change.is_firm)
-    return classes, SYMBOLS[outcome]
+        classes.append("change")
+        if not change.exact:
+            classes.append("inexact")
+        if not change.firm:
+            classes.append("unconfirmed")
+    return " ".join(classes), SYMBOLS[result.outcome]
 
 
-def marks_of(history: History | None, columns: Iterable[Column]) -> Iterator[tuple[str, str, str]]:
+def marks_of(
+    timeline: Timeline | None, verdict: Verdict, columns: Iterable[Column]
+) -> Iterator[tuple[str, str, str]]:
     """Classes, symbol and title."""
-    points = {point.torch: point for point in history.points} if history else {}
-    changes = {change.after.torch: change for change in history.changes} if history else {}
+    points = {point.torch: point for point in timeline.points} if timeline else {}
+    changes = {change.after.torch: change for change in timeline.changes} if timeline else {}
     for column in columns:
-        if column.torch:
-            yield *look_of(points.get(column.torch), changes.get(column.torch)), column.title
+        if column.torch in points:
+            yield *look_of(points[column.torch], verdict, changes.get(column.torch)), column.title
+        elif column.torch:
+            yield OUTCOME_CLASSES[Outcome.NOT_RUN], SYMBOLS[Outcome.NOT_RUN], column.title
         else:
             yield "gap", "", column.title
 
 
-def spans_of(history: History) -> list[Span]:
-    """Runs of one outcome. None bridges a minor that was not tested."""
-    changes = {change.after.torch: change for change in history.changes}
-    runs: list[list[Result] | str] = []
-    for before, point in itertools.pairwise([None, *history.points]):
-        assert point
-        if gap := before and gap_between(before.torch, point.torch):
-            runs.append(gap)
-        if runs and isinstance(runs[-1], list) and runs[-1][0].outcome is point.outcome:
+def spans_of(timeline: Timeline, verdict: Verdict) -> list[Span]:
+    """Runs of one outcome. None bridges a minor that was not tested, or the two lines."""
+    changes = {change.after.torch: change for change in timeline.changes}
+    runs: list[list[Result]] = []
+    for point in sorted(timeline.points, key=lambda point: is_on_main(point.torch)):
+        last = runs[-1][-1] if runs else None
+        is_alike = last and look_of(last, verdict) == look_of(point, verdict)
+        if last and is_alike and follows(last.torch, point.torch):
             runs[-1].append(point)
         else:
             runs.append([point])
-    return [
-        Span(None, run)
-        if isinstance(run, str)
-        else Span(run[0].outcome, _range(run), changes.get(run[0].torch))
-        for run in runs
-    ]
+    spans = []
+    for before, run in zip([None, *runs], runs, strict=False):
+        if before and (gap := gap_between(before[-1].torch, run[0].torch)):
+            spans.append(Span(gap, "not tested", "", "gap"))
+        words = run[0].outcome.replace("-", " ")
+        if verdict.is_doubtful_pass(run[0]):
+            words += ", in doubt"
+        look, symbol = look_of(run[0], verdict, changes.get(run[0].torch))
+        spans.append(Span(_range(run), words, symbol, look))
+    return spans
 
 
 def _range(run: list[Result]) -> str:
     return run[0].torch if len(run) == 1 else f"{run[0].torch} to {run[-1].torch}"
 
 
-def spans_in_words(history: History) -> str:
-    return "; ".join(
-        f"{span.versions} {span.outcome or 'not tested'}" for span in spans_of(history)
-    )
+def spans_in_words(timeline: Timeline, verdict: Verdict) -> str:
+    return "; ".join(f"{span.versions} {span.words}" for span in spans_of(timeline, verdict))

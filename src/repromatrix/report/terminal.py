@@ -1,16 +1,18 @@
 """Verdicts as terminal tables. Users' text goes in as Text, so that it is never markup."""
 
-import itertools
-
 from rich import box
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from repromatrix.analysis.verdict import Verdict
 from repromatrix.model.cell import Channel, channel_of, describe_pins
-from repromatrix.model.verdict import Outcome, Verdict
+from repromatrix.model.verdict import Outcome
+from repromatrix.report.labels import SYMBOLS, by_urgency, torch_versions
+from repromatrix.report.reasons import describe_result
 from repromatrix.report.strips import notable_versions
-from repromatrix.report.vocabulary import SYMBOLS, by_urgency, torch_versions
+from repromatrix.report.summary import summarise
+from repromatrix.report.wording import describe_stage
 
 STYLES = {
     Outcome.REPRODUCES: "red",
@@ -42,16 +44,16 @@ def verdict_table(verdicts: list[Verdict]) -> RenderableType:
     table.columns[1].no_wrap = True
     shown = set()
     for verdict in by_urgency(verdicts):
-        points = verdict.histories[0].points if verdict.histories else verdict.results
-        outcomes = {point.torch: point.outcome for point in points}
+        points = verdict.deciding[0].points if verdict.deciding else verdict.results
+        by_version = {point.torch: point for point in points}
         strip = Text()
-        marks = ((outcomes.get(version, Outcome.NOT_RUN), version) for version in versions)
-        # One span for each run of an outcome, since rich is slow over each span.
-        for outcome, run in itertools.groupby(marks, lambda mark: mark[0]):
+        for version in versions:
+            point = by_version.get(version)
+            outcome = point.outcome if point else Outcome.NOT_RUN
             shown.add(outcome)
-            widths = (len(version) + 1 if is_labelled else 1 for _, version in run)
-            strip.append("".join(map(SYMBOLS[outcome].center, widths)), STYLES[outcome])
-        table.add_row(Text(verdict.case.id), strip, Text(verdict.summary))
+            style = "yellow" if point and verdict.is_doubtful_pass(point) else STYLES[outcome]
+            strip.append(SYMBOLS[outcome].center(len(version) + 1 if is_labelled else 1), style)
+        table.add_row(Text(verdict.case.id), strip, Text(summarise(verdict)))
 
     legend = Text("  ").join(Text(f"{SYMBOLS[o]} {o}", STYLES[o]) for o in Outcome if o in shown)
     order = [] if is_labelled else [Text(f"torch, left to right: {' '.join(versions)}", "dim")]
@@ -72,10 +74,11 @@ def result_table(verdict: Verdict) -> RenderableType:
     table = plain_table("cell", "outcome", "reproduced", "reason")
     for result in verdict.results:
         name = f"{result.trial.cell.id} {describe_pins(result.trial.vary)}".strip()
+        stage = f" [{describe_stage(result.stage)}]" if result.stage else ""
         table.add_row(
             Text(name),
             Text(result.outcome, STYLES[result.outcome]),
             f"{result.reproduced} of {len(result.attempts)}" if result.attempts else "",
-            Text(result.reason + (result.stage and f" [{result.stage}]")),
+            Text(describe_result(result) + stage),
         )
     return table

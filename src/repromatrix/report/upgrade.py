@@ -3,19 +3,18 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from repromatrix.analysis.moves import (
-    Effect,
-    changes_between,
-    effect_of_move,
-    telling_groups,
-)
-from repromatrix.analysis.wording import describe_change
-from repromatrix.model.cell import Channel, channel_of, torch_order
-from repromatrix.model.verdict import CONCLUSIVE, Change, History, Verdict
+from repromatrix.analysis.changes import Change
+from repromatrix.analysis.moves import Effect, Move, effect_of_move, move_key
+from repromatrix.analysis.timeline import Timeline
+from repromatrix.analysis.verdict import Verdict
+from repromatrix.model.cell import Channel, channel_of
+from repromatrix.model.text import listing
+from repromatrix.model.verdict import Outcome
 from repromatrix.privacy import publishable
 from repromatrix.report.document import Document
+from repromatrix.report.labels import bugs, conditions_of, file_stem
 from repromatrix.report.strips import OUTCOME_CLASSES
-from repromatrix.report.vocabulary import bugs, conditions_of, file_stem
+from repromatrix.report.wording import describe_change
 
 EFFECT_TITLES = {
     Effect.BREAKS: "Breaks",
@@ -27,83 +26,90 @@ EFFECT_TITLES = {
 
 
 @dataclass(frozen=True)
-class Moved:
+class MoveView:
     verdict: Verdict
-    history: History | None
+    move: Move
+    before: Outcome
+    after: Outcome
     note: str
 
 
-def sort_by_effect(verdicts: list[Verdict], start: str, end: str) -> dict[Effect, list[Moved]]:
-    groups: dict[Effect, list[Moved]] = {effect: [] for effect in EFFECT_TITLES}
+def _view(verdict: Verdict, start: str, end: str) -> MoveView:
+    move = effect_of_move(verdict, start, end)
+    timeline = move.timeline
+    if timeline is None:
+        return MoveView(verdict, move, Outcome.NOT_RUN, Outcome.NOT_RUN, "")
+    notes = [conditions_of(timeline, verdict), *map(describe_change, move.changes)]
+    if move.effect is Effect.UNMEASURED and move.is_measured_on_both and not move.changes:
+        notes.append("a pass here is in doubt")
+    if move.effect is Effect.FIXES and (assumed := verdict.assumed_pythons(timeline, end)):
+        notes.append(f"not measured on Python {listing(assumed)}")
+    before, after = timeline.outcome_on(start), timeline.outcome_on(end)
+    return MoveView(verdict, move, before, after, "; ".join(notes))
+
+
+def sort_by_effect(verdicts: list[Verdict], start: str, end: str) -> dict[Effect, list[MoveView]]:
+    groups: dict[Effect, list[MoveView]] = {effect: [] for effect in EFFECT_TITLES}
     for verdict in bugs(verdicts):
-        effect, history = effect_of_move(verdict, start, end)
-        notes = [conditions_of(history, verdict)] if history else []
-        notes += map(describe_change, changes_between(history, start, end) if history else ())
-        groups[effect].append(Moved(verdict, history, "; ".join(notes)))
+        view = _view(verdict, start, end)
+        groups[view.move.effect].append(view)
     return groups
 
 
 def upgrade_data(verdicts: list[Verdict], versions: list[str]) -> Document:
-    """For upgrade.js. Versions are told by their place in `versions`, which has each change's."""
-    place = {version: number for number, version in enumerate(versions)}
+    """Every answer that upgrade.js can show, so that it only has to look one up."""
+    # The last stands for any version that the report lacks.
+    choices = [*versions, "0"]
+    return {"versions": versions, "cases": [_answers(one, choices) for one in bugs(verdicts)]}
 
-    def of_history(history: History, verdict: Verdict) -> Document:
-        outcomes = {point.torch: OUTCOME_CLASSES[point.outcome] for point in history.points}
-        return {
-            "where": publishable(conditions_of(history, verdict)),
-            "outcomes": "".join(outcomes.get(version, "n") for version in versions),
-            "changes": [
-                {
-                    "before": place[one.before.torch],
-                    "after": place[one.after.torch],
-                    "isTorchsDoing": one.is_torchs_doing,
-                    "words": publishable(describe_change(one)),
-                }
-                for one in history.changes
-            ],
-        }
 
+def _answers(verdict: Verdict, versions: list[str]) -> Document:
+    """Versions that are alike for this case share a row and a column of its table."""
+    keys = [move_key(verdict, version) for version in versions]
+    examples = dict(zip(keys, versions, strict=True))
+    answers: dict[tuple[object, ...], int] = {}
+    table = []
+    for start in examples.values():
+        views = [_view(verdict, start, end) for end in examples.values()]
+        table.append([answers.setdefault(_as_answer(view), len(answers)) for view in views])
+    rows = list(examples)
     return {
-        "versions": versions,
-        "cases": [
-            {
-                "title": publishable(verdict.case.title or verdict.case.id),
-                "page": file_stem(verdict.case.id),
-                "groups": [[of_history(h, verdict) for h in g] for g in telling_groups(verdict)],
-            }
-            for verdict in bugs(verdicts)
-        ],
+        "title": publishable(verdict.case.title or verdict.case.id),
+        "page": file_stem(verdict.case.id),
+        "rows": [rows.index(key) for key in keys],
+        "table": table,
+        "answers": list(answers),
     }
+
+
+def _as_answer(view: MoveView) -> tuple[object, ...]:
+    marks = OUTCOME_CLASSES[view.before], OUTCOME_CLASSES[view.after]
+    return view.move.effect, view.move.is_measured_on_both, *marks, publishable(view.note)
 
 
 def changes_by_release(
     verdicts: list[Verdict],
-) -> dict[tuple[str, str], list[tuple[Verdict, History, Change]]]:
-    """By the version that they arrive at, and their kind. A case is listed once, at its surest."""
-    found: dict[tuple[str, str], list[tuple[Verdict, History, Change]]] = defaultdict(list)
+) -> dict[str, dict[str, list[tuple[Verdict, Timeline, Change]]]]:
+    """By the version that they arrive at, and then by heading. A case is listed at its surest."""
+    found: dict[str, dict[str, list[tuple[Verdict, Timeline, Change]]]] = defaultdict(dict)
     for verdict in bugs(verdicts):
-        pairs = [(history, change) for history in verdict.histories for change in history.changes]
-        pairs.sort(key=lambda pair: (not pair[1].exact, not pair[1].confirmed))
-        for history, change in pairs:
-            for version in filter(None, [change.after.torch, _released_in(history, change)]):
-                listed = found[version, change.kind]
-                if not listed or listed[-1][0] is not verdict:
-                    listed.append((verdict, history, change))
+        pairs = [(timeline, change) for timeline in verdict.deciding for change in timeline.changes]
+        # The surest last, so that it replaces the others.
+        pairs.sort(key=lambda pair: (pair[1].firm, pair[1].exact))
+        surest = {(change.after.torch, change.kind): (one, change) for one, change in pairs}
+        for (version, _), (timeline, change) in surest.items():
+            heading = _heading(change, verdict)
+            found[version].setdefault(heading, []).append((verdict, timeline, change))
     return found
 
 
-def _released_in(history: History, change: Change) -> str | None:
-    """The next release, if it carries a change that was dated among pre-releases."""
-    arrival = torch_order(change.after.torch)
-    releases = [
-        point
-        for point in history.points
-        if point.outcome in CONCLUSIVE and point.trial.cell.channel is Channel.STABLE
-    ]
-    older = [point.outcome for point in releases if torch_order(point.torch) < arrival]
-    newer = releases[len(older) :]
-    is_carried = newer and newer[0].outcome is change.after.outcome
-    return newer[0].torch if is_carried and older[-1:] != [change.after.outcome] else None
+def _heading(change: Change, verdict: Verdict) -> str:
+    kind, version = change.kind.replace("-", " ").capitalize(), change.after.torch
+    if not change.firm:
+        return f"Changed by {version}, but unconfirmed or of unclear cause"
+    if change.kind == "fixed" and not verdict.at(version).is_fixed:
+        return f"Partly fixed by {version}: not on every Python, device or library version"
+    return f"{kind} in {version}" if change.exact else f"{kind} by {version}, or earlier"
 
 
 def previous_version(versions: list[str], version: str) -> str | None:

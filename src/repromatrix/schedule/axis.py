@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+from repromatrix.analysis.timeline import Timeline
 from repromatrix.model.case import Case
 from repromatrix.model.cell import Cell, Pins, Trial
-from repromatrix.model.verdict import History, Outcome
+from repromatrix.model.verdict import Outcome
 from repromatrix.schedule.job import Job, Purpose
 from repromatrix.schedule.state import RunState
 
@@ -40,9 +41,9 @@ class TorchAxis:
         """For each of these versions that the case can be run on."""
         return {version: cell for version in versions if (cell := self.cell(state, version))}
 
-    def timeline(self, state: RunState) -> History | None:
+    def timeline(self, state: RunState) -> Timeline | None:
         ours = (state.plan.platform, self.device, self.python, self.vary)
-        for timeline in state.results.verdict(self.case).histories:
+        for timeline in state.results.verdict(self.case).timelines:
             if (timeline.platform, timeline.device, timeline.python, timeline.vary) == ours:
                 return timeline
         return None

@@ -46,12 +46,13 @@ def _next_cell(state: RunState, bisection: Bisection, outcomes: Known) -> Cell |
     # With no symptom there is nothing to look for, but the ends may suggest one.
     if not state.results.criterion(axis.case).is_known:
         versions = versions[:1] + versions[-1:]
-    installed = installed_versions(state, cells)
-    if versions and (chosen := next_to_bisect(versions, outcomes, installed)):
+    installed, timeline = installed_versions(state, cells), axis.timeline(state)
+    gaps = timeline.gaps if timeline else []
+    if versions and (chosen := next_to_bisect(versions, outcomes, gaps, installed)):
         return cells[chosen]
 
     # A stored side may come from another machine, or from before a library's release.
-    timeline, visited = axis.timeline(state), axis.outcomes(state, with_stored=False)
+    visited = axis.outcomes(state, with_stored=False)
     for change in timeline.changes if timeline else ():
         for side in (change.before.torch, change.after.torch):
             if side in cells and side not in visited:

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
-from repromatrix.analysis.bridge import Need, needed_measurements
-from repromatrix.model.case import Case
+from repromatrix.analysis.needs import Need, needed_measurements
 from repromatrix.model.cell import Trial
 from repromatrix.schedule.job import Job, Purpose
 from repromatrix.schedule.state import RunState
@@ -18,14 +18,29 @@ def confirm(state: RunState, is_wanted: Callable[[Trial], bool] = lambda _: True
         return []
     under_way = {(job.trial, job.pins) for job in state.pending}
     jobs: list[Job] = []
-    for case in state.plan.cases:
-        for need in needed_measurements(state.results.verdict(case)):
-            if (need.trial, need.pins) in under_way or not is_wanted(need.trial):
-                continue
-            if _is_due(state, need) and (missing := _missing_jobs(state, case, need)):
-                under_way.add((need.trial, need.pins))
+    cases = {case.id: case for case in state.plan.cases}
+    for case in cases.values():
+        for need in needed_measurements(state.results.verdict(case), partial(_is_possible, state)):
+            # A workaround's need may be for its bug, which the user may have left out.
+            is_selected = need.trial.case in cases and is_wanted(need.trial)
+            if is_selected and (need.trial, need.pins) not in under_way and _is_due(state, need):
+                missing = _missing_jobs(state, need)
+                under_way |= {(job.trial, job.pins) for job in missing}
                 jobs += missing
     return jobs
+
+
+def _job_for(state: RunState, need: Need) -> Job:
+    case = state.results.cases[need.trial.case]
+    return replace(state.job(case, need.trial, Purpose.CONFIRM), pins=need.pins)
+
+
+def _is_possible(state: RunState, need: Need) -> bool:
+    if not state.inventory.can_provide(need.trial.cell):
+        return False
+    job = _job_for(state, need)
+    resolution = state.inventory.known_resolution(job)
+    return not (state.has_failed(job) or (resolution and resolution.conflict))
 
 
 def _is_due(state: RunState, need: Need) -> bool:
@@ -36,8 +51,8 @@ def _is_due(state: RunState, need: Need) -> bool:
     )
 
 
-def _missing_jobs(state: RunState, case: Case, need: Need) -> list[Job]:
-    job = replace(state.job(case, need.trial, Purpose.CONFIRM), pins=need.pins)
+def _missing_jobs(state: RunState, need: Need) -> list[Job]:
+    job = _job_for(state, need)
     # A trial that keeps ending inconclusively stays in doubt, and is not retried for ever.
     most = 2 * need.attempts
     if state.has_failed(job) or state.times_finished(job) >= most or not _can_run(state, job):

@@ -14,7 +14,7 @@ from repromatrix.model.records import (
     SetupFailureKind,
     now,
 )
-from repromatrix.model.verdict import Result
+from repromatrix.model.verdict import Measurement, Result
 from repromatrix.schedule.plan import Options
 
 
@@ -55,7 +55,7 @@ class Job:
 
     @property
     def requirements(self) -> tuple[str, ...]:
-        return tuple(sorted({*self.case.requirements(self.trial.vary), *self.pins}))
+        return self.case.requirements(self.trial.vary, self.pins)
 
     def gets_compiler_cache(self, conditions: Conditions) -> bool:
         return self._could_use_compiler_cache(conditions) and not self.options.cold
@@ -73,14 +73,11 @@ class Job:
         is_on_cpu = self.cell.device == "cpu"
         return may_use_inductor and not may_test_the_cache and is_our_install and is_on_cpu
 
-    def measurement(self, conditions: Conditions) -> Result | None:
+    def measurement(self, conditions: Conditions) -> Measurement | None:
         """The stored attempts that this one would be like."""
-        for last in self.result.attempts[-1:]:
-            if last.conditions == conditions and not (
-                self.options.cold and last.had_compiler_cache
-            ):
-                return self.result
-        return None
+        measurement = self.result.measured_under(conditions, self.is_cold(conditions))
+        # One more attempt makes it the current one again.
+        return None if measurement and measurement.is_superseded else measurement
 
     def can_reuse(self, conditions: Conditions) -> bool:
         measurement = self.measurement(conditions)
@@ -120,4 +117,5 @@ class Job:
         result = self.result
         if self.pins or (result.attempts and failure.kind is not SetupFailureKind.SETUP_FAILED):
             return False
-        return failure.detail not in (result.reason, result.later_error)
+        last = result.later_error or result.reason
+        return last.data.get("detail") != failure.detail

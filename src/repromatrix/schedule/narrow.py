@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
+from repromatrix.analysis.timeline import Timeline
 from repromatrix.model.case import Case
 from repromatrix.model.cell import Cell
-from repromatrix.model.verdict import History
 from repromatrix.schedule.axis import TorchAxis, installed_versions
 from repromatrix.schedule.job import Job
 from repromatrix.schedule.search import next_to_narrow
@@ -15,7 +15,7 @@ def narrow(state: RunState) -> list[Job]:
     """The jobs of the cell that most cases want, since its results may spare others an install."""
     wanted: dict[Cell, list[Job]] = defaultdict(list)
     for case in state.plan.cases:
-        for timeline in state.results.verdict(case).histories:
+        for timeline in state.results.verdict(case).timelines:
             if timeline.platform == state.plan.platform and (
                 job := _next_job(state, case, timeline)
             ):
@@ -23,16 +23,16 @@ def narrow(state: RunState) -> list[Job]:
     return max(wanted.values(), key=len, default=[])
 
 
-def _next_job(state: RunState, case: Case, timeline: History) -> Job | None:
-    for change in timeline.changes:
-        before, after = change.before.trial.cell, change.after.trial.cell
+def _next_job(state: RunState, case: Case, timeline: Timeline) -> Job | None:
+    cells = {point.torch: point.trial.cell for point in timeline.points}
+    for gap in timeline.gaps:
+        before, after = (cells[version] for version in gap)
         if not (state.plan.covers(after) and state.sweep_has_passed(after.torch)):
             continue
         builds = ("cpu",) if after.device == "cpu" else (after.cuda, before.cuda, "default")
         axis = TorchAxis(case, timeline.python, builds, timeline.vary)
         inside = axis.cells(state, state.inventory.versions_between(before, after))
-        versions = [before.torch, *inside, after.torch]
         installed = installed_versions(state, inside)
-        if version := next_to_narrow(versions, axis.outcomes(state), installed):
+        if version := next_to_narrow(list(inside), axis.outcomes(state), [gap], installed):
             return axis.job(state, inside[version])
     return None

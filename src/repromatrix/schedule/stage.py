@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from repromatrix.analysis.stages import stage_of
+from repromatrix.analysis.stages import find_stage
 from repromatrix.model.verdict import Outcome
 from repromatrix.schedule.job import Job, Purpose
 from repromatrix.schedule.state import RunState
@@ -26,7 +26,7 @@ def stage(state: RunState) -> list[Job]:
             continue
         newest = reproducing[-1]
         attempts = results.stage_attempts(newest.trial)
-        _, backend = stage_of(case, results.criterion(case), newest, attempts)
+        _, backend = find_stage(case, results.criterion(case), newest, attempts)
         if backend:
             job = replace(state.job(case, newest.trial, Purpose.STAGE), compile_backend=backend)
             if not state.times_finished(job):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from repromatrix.analysis.bridge import Results
+from repromatrix.analysis.results import Results
 from repromatrix.model.case import Case
 from repromatrix.model.cell import Cell, Trial, torch_order
 from repromatrix.model.records import Conditions, Resolution

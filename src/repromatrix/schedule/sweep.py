@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from repromatrix.analysis.results import ruled_out
+from repromatrix.analysis.trials import ruled_out
 from repromatrix.schedule.job import Job, Purpose
 from repromatrix.schedule.state import RunState
 

@@ -1,28 +1,8 @@
-// The rules are those of verdicts/moves.py. A browser test holds the two together.
-const PRECEDENCE = ["breaks", "leaves-broken", "unmeasured", "fixes", "unaffected"];
-const showsBug = (outcome) => outcome === "r" || outcome === "f";
-
-function moveIn(history, from, to) {
-  const [before, after] = [from, to].map((place) => history.outcomes[place] ?? "n");
-  const [low, high] = [Math.min(from, to), Math.max(from, to)];
-  const changes = history.changes.filter((one) => low >= 0 && one.before < high && low < one.after);
-  let effect = "unmeasured";
-  if (showsBug(before) && showsBug(after)) effect = "leaves-broken";
-  else if (before === "p" && after === "p") effect = "unaffected";
-  else if (before === "p" && showsBug(after)) effect = "breaks";
-  else if (before === "r" && after === "p" && changes.some((one) => one.isTorchsDoing)) effect = "fixes";
-  const note = [history.where, ...changes.map((one) => one.words)].join("; ");
-  return { effect, before, after, note };
-}
-
+/** Looks up what report/upgrade.py worked out. A version that the report lacks has the last row. */
 function moveOf(bug, from, to) {
-  const first = (moves) =>
-    moves.sort((a, b) => PRECEDENCE.indexOf(a.effect) - PRECEDENCE.indexOf(b.effect))[0];
-  const best = bug.groups.map((group) => {
-    const moves = group.map((history) => moveIn(history, from, to));
-    return first(moves.filter((move) => move.effect !== "unmeasured")) ?? moves[0];
-  });
-  return first(best) ?? { effect: "unmeasured", before: "n", after: "n", note: "" };
+  const answer = bug.answers[bug.table[bug.rows.at(from)][bug.rows.at(to)]];
+  const [effect, isMeasuredOnBoth, before, after, note] = answer;
+  return { effect, isMeasuredOnBoth, before, after, note };
 }
 
 function element(tag, attributes, ...children) {
@@ -46,6 +26,7 @@ if (source) {
   const { versions, cases } = JSON.parse(source.textContent);
   bindToUrl(document.querySelector(".filters"), ({ from, to }) => {
     const moves = cases.map((bug) => [bug, moveOf(bug, versions.indexOf(from), versions.indexOf(to))]);
+    document.getElementById("missing").textContent = moves.filter(([, move]) => !move.isMeasuredOnBoth).length;
     const counts = [];
     for (const section of all("[data-effect]")) {
       const own = moves.filter(([, move]) => move.effect === section.dataset.effect);

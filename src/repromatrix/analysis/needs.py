@@ -1,0 +1,117 @@
+"""A doubt is work to do: the measurements that would remove each of a verdict's doubts."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from repromatrix.analysis.doubts import ABSENT, Comparison, Doubt
+from repromatrix.analysis.timeline import Timeline
+from repromatrix.analysis.verdict import Verdict
+from repromatrix.model.cell import Trial, is_on_main, torch_order
+from repromatrix.model.verdict import Outcome
+
+_REMOVED_BY_REPEATING = {Doubt.TOO_FEW_ATTEMPTS, Doubt.MACHINE, Doubt.SET_UP}
+
+
+@dataclass(frozen=True)
+class Need:
+    """A trial that should have this many agreeing attempts on the machine that is running now.
+
+    Both sides of a doubt are asked for together, which is what makes them alike.
+    """
+
+    trial: Trial
+    platform: str
+    attempts: int
+    # Requirements on top of the case's own, such as "inner==2.0".
+    pins: tuple[str, ...]
+    # Until this version is measured, further results may still move the sides.
+    newest_torch: str
+
+
+_Pair = tuple[Need, Need]
+
+
+def needed_measurements(
+    verdict: Verdict, is_possible: Callable[[Need], bool] = lambda need: True
+) -> list[Need]:
+    """`is_possible` rules out a build that does not exist, or pins that cannot be installed."""
+    comparisons: list[Comparison] = [c for one in verdict.timelines for c in one.changes]
+    comparisons += verdict.contrasts
+    comparisons += [trial.comparison for trial in verdict.workaround_trials if trial.comparison]
+    needs = [need for one in comparisons for need in _settle(one, is_possible)]
+    for timeline in verdict.deciding:
+        for ways in _controls(timeline):
+            needs += _first_possible(ways, is_possible)
+    return list(dict.fromkeys(needs))
+
+
+def _first_possible(ways: list[_Pair], is_possible: Callable[[Need], bool]) -> list[Need]:
+    return next((list(pair) for pair in ways if all(map(is_possible, pair))), [])
+
+
+def _settle(comparison: Comparison, is_possible: Callable[[Need], bool]) -> list[Need]:
+    doubts, newest = set(comparison.doubts), comparison.after.torch
+    before, after = (
+        Need(side.trial, side.platform, comparison.needed, side.attempts[-1].pins, newest)
+        for side in comparison.sides
+    )
+    ways = []
+    if all(side.is_installable for side in comparison.sides):
+        if Doubt.BUILD in doubts:
+            ways = _on_one_build(before, after)
+        elif Doubt.PACKAGE in doubts:
+            ways = _with_the_same_packages(comparison, before, after)
+    if needs := _first_possible(ways, is_possible):
+        return needs
+    return [before, after] if doubts & _REMOVED_BY_REPEATING else []
+
+
+def _on_one_build(one: Need, other: Need) -> list[_Pair]:
+    def on_build_of(need: Need, model: Need) -> Need:
+        cell = replace(need.trial.cell, cuda=model.trial.cell.cuda)
+        return replace(need, trial=replace(need.trial, cell=cell))
+
+    return [(one, on_build_of(other, one)), (on_build_of(one, other), other)]
+
+
+def _with_the_same_packages(comparison: Comparison, before: Need, after: Need) -> list[_Pair]:
+    """First with the versions of the side that was measured last, which are the more current."""
+    packages = [
+        one
+        for one in comparison.other_causes
+        if one.doubt is Doubt.PACKAGE
+        and not any(value == ABSENT or value.startswith("@") for value in (one.before, one.after))
+    ]
+    if not packages:
+        return []
+    as_before = tuple(f"{one.name}=={one.before}" for one in packages)
+    as_after = tuple(f"{one.name}=={one.after}" for one in packages)
+    ways = [(_pinned(before, as_after), after), (before, _pinned(after, as_before))]
+    is_after_newer = comparison.after.attempts[-1].time > comparison.before.attempts[-1].time
+    return ways if is_after_newer else ways[::-1]
+
+
+def _pinned(need: Need, pins: tuple[str, ...]) -> Need:
+    return replace(need, pins=tuple(sorted({*need.pins, *pins})))
+
+
+def _controls(timeline: Timeline) -> Iterator[list[_Pair]]:
+    """A pass counts once its machine and build have shown the bug on a version that has it.
+
+    That matters for the newest version of each line, and for those between a change's sides.
+    """
+    reproducing = [step for step in timeline.steps if step.outcome is Outcome.REPRODUCES]
+    newest = {is_on_main(step.version): step for step in timeline.steps}.values()
+    sides = {side.torch for change in timeline.changes for side in change.sides}
+    for step in timeline.steps:
+        if step.counts or step.version in sides or not reproducing:
+            continue
+        if step in newest or any(c.encloses(step.version) for c in timeline.changes):
+            # A release, if there is one, since a nightly soon leaves the index.
+            control = max(reproducing, key=lambda one: (not is_on_main(one.version), one.order))
+            last = max(step.version, control.version, key=torch_order)
+            broken, passing = (
+                Need(one.measurements[0].trial, timeline.platform, 1, (), last)
+                for one in (control, step)
+            )
+            yield _on_one_build(broken, passing)

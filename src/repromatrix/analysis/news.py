@@ -1,0 +1,169 @@
+"""What the verdicts hold that an earlier state of them, the baseline, did not."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, Field
+
+from repromatrix.analysis.changes import Change
+from repromatrix.analysis.timeline import Timeline
+from repromatrix.analysis.verdict import Verdict
+from repromatrix.model.cell import is_on_main, torch_order
+from repromatrix.model.verdict import MEASURED, SHOWS_BUG, Outcome, Result, Status
+
+# What --fail-on can name.
+CONDITIONS = ("regression", "change", "error")
+
+
+def _checked_version(label: str) -> str:
+    torch_order(label)
+    return label
+
+
+_Version = Annotated[str, AfterValidator(_checked_version)]
+
+
+class _Change(BaseModel):
+    kind: str
+    before: _Version
+    after: _Version
+    exact: bool = False
+    firm: bool = True
+
+
+class _History(BaseModel):
+    device: str
+    python: str
+    vary: dict[str, str] = Field({}, alias="with")
+    changes: list[_Change] = []
+
+
+class _Result(BaseModel):
+    cell: str
+    vary: dict[str, str] = Field({}, alias="with")
+    outcome: str
+    later_error: str | None = None
+
+
+class _Case(BaseModel):
+    id: str
+    status: str = ""
+    histories: list[_History] = []
+    results: list[_Result] = []
+
+
+class Baseline(BaseModel):
+    """The part of a status document that news is told against."""
+
+    format: Literal[1]
+    cases: list[_Case]
+
+
+class Event(Enum):
+    NEW_CHANGE = auto()
+    NARROWED = auto()
+    FIRST_MEASURED = auto()
+    NEW_STATUS = auto()
+    REACHED_A_RELEASE = auto()
+    NOW_SHOWS = auto()
+    NOW_FAILS_DIFFERENTLY = auto()
+    NEW_ERROR = auto()
+
+
+@dataclass(frozen=True)
+class News:
+    case: str
+    event: Event
+    # The --fail-on conditions that it meets.
+    kinds: frozenset[str]
+    # What it is about: a change, a result, or the old and the new status.
+    subject: Change | Result | tuple[str, str]
+
+
+_REGRESSION, _CHANGE = frozenset({"change", "regression"}), frozenset({"change"})
+
+
+def news_since(baseline: Baseline, verdicts: Iterable[Verdict]) -> list[News]:
+    """Regressions first."""
+    earlier = {case.id: case for case in baseline.cases}
+    news = []
+    for verdict in verdicts:
+        old = earlier.get(verdict.case.id, _Case(id=verdict.case.id))
+        found = [*_new_changes(old, verdict), *_new_results(old, verdict)]
+        news += [*found, *_new_status(old, verdict, found)]
+    return sorted(news, key=lambda item: [kind not in item.kinds for kind in CONDITIONS])
+
+
+def _new_changes(old: _Case, verdict: Verdict) -> Iterator[News]:
+    told = set()
+    for timeline in verdict.timelines:
+        conditions = timeline.device, timeline.python, dict(timeline.vary)
+        known = [
+            c
+            for h in old.histories
+            if (h.device, h.python, h.vary) == conditions
+            for c in h.changes
+        ]
+        for change in timeline.changes:
+            # A change that has been narrowed, or has moved on to a newer nightly, is the same one.
+            same = [
+                c for c in known if c.kind == change.kind and change.lies_between(c.before, c.after)
+            ]
+            kinds = _REGRESSION if change.kind == "regressed" else _CHANGE
+            if change.kind == "newly-flaky" and change.firm:
+                # Until it was firm, the bug may have been as flaky before.
+                same, kinds = [one for one in same if one.firm], _REGRESSION
+            key = change.kind, change.before.torch, change.after.torch
+            if key in told:
+                continue
+            if not same:
+                told.add(key)
+                yield News(old.id, Event.NEW_CHANGE, kinds, change)
+            elif change.exact and not any(one.exact for one in same):
+                yield News(old.id, Event.NARROWED, frozenset(), change)
+
+
+def _new_results(old: _Case, verdict: Verdict) -> Iterator[News]:
+    earlier = {(result.cell, *sorted(result.vary.items())): result for result in old.results}
+    for timeline in verdict.timelines:
+        for result in timeline.results:
+            was = earlier.get((result.trial.cell.id, *result.trial.vary))
+            had_error = was and (was.outcome == Outcome.ERROR or was.later_error)
+            if (result.outcome is Outcome.ERROR or result.later_error) and not had_error:
+                yield News(old.id, Event.NEW_ERROR, frozenset({"error"}), result)
+            # A new cell that shows the bug is a change of its timeline, and is told as that.
+            has_passed = was is not None and was.outcome == Outcome.PASSES
+            if result.outcome in SHOWS_BUG and has_passed:
+                yield News(old.id, Event.NOW_SHOWS, _REGRESSION, result)
+            if result.outcome is Outcome.FAILS_DIFFERENTLY:
+                is_new_cell = was is None or was.outcome not in MEASURED
+                if has_passed or (is_new_cell and _follows_a_pass(result, timeline)):
+                    yield News(old.id, Event.NOW_FAILS_DIFFERENTLY, _CHANGE, result)
+
+
+def _follows_a_pass(result: Result, timeline: Timeline) -> bool:
+    """A nightly is compared with the nightly before it, or else with the release before it."""
+    older = [
+        point
+        for point in timeline.points
+        if point.outcome in MEASURED and torch_order(point.torch) < torch_order(result.torch)
+    ]
+    on_its_line = [point for point in older if is_on_main(point.torch) == is_on_main(result.torch)]
+    return bool(older) and (on_its_line or older)[-1].outcome is Outcome.PASSES
+
+
+def _new_status(old: _Case, verdict: Verdict, others: list[News]) -> Iterator[News]:
+    statuses = old.status, str(verdict.status)
+    was_measured = any(result.outcome in MEASURED for result in old.results)
+    is_measured = any(result.outcome in MEASURED for result in verdict.results)
+    if is_measured and not was_measured and not any(one.changes for one in verdict.timelines):
+        yield News(old.id, Event.FIRST_MEASURED, frozenset(), statuses)
+    if old.status in ("", verdict.status) or Status.INCONCLUSIVE in statuses:
+        return
+    told = frozenset().union(*(item.kinds for item in others))
+    if statuses == (Status.REGRESSED_IN_PRERELEASE, Status.REGRESSED):
+        yield News(old.id, Event.REACHED_A_RELEASE, _REGRESSION - told, statuses)
+    elif "change" not in told:
+        yield News(old.id, Event.NEW_STATUS, _CHANGE, statuses)

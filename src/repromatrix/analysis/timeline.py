@@ -1,0 +1,195 @@
+"""One case along torch versions. The only place that knows whether a version is affected.
+
+Releases and their candidates form one line. Nightlies and source builds follow main, and form
+another, because a release is cut from a branch and takes cherry-picks.
+"""
+
+import bisect
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from repromatrix.analysis.changes import Change, ChangeFinder, Step, Stretch
+from repromatrix.analysis.places import BugPlaces
+from repromatrix.analysis.status import status_of
+from repromatrix.analysis.trials import precedence
+from repromatrix.model.cell import is_on_main, minor_of, torch_order
+from repromatrix.model.verdict import ABOUT_THE_BUG, SHOWS_BUG, Outcome, Result
+
+
+class State(StrEnum):
+    """In order of precedence among a case's timelines."""
+
+    AFFECTED = "affected"
+    UNKNOWN = "unknown"
+    CLEAR = "clear"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What is known of the bug on one version."""
+
+    state: State
+    # False if the state only follows from the versions on both sides.
+    is_measured: bool = False
+    # The version is clear because a firm fix came before it.
+    is_fixed: bool = False
+
+
+class Timeline:
+    """The results of one platform, device and set of `vary` versions, on one or more Pythons."""
+
+    def __init__(self, results: Sequence[Result], finder: ChangeFinder, has_symptom: bool) -> None:
+        self.results = sorted(results, key=lambda result: result.trial.cell.order)
+        trial = self.results[0].trial
+        self.platform = self.results[0].platform
+        self.device = trial.cell.device
+        self.vary = trial.vary
+        self.pythons = tuple(sorted({r.trial.cell.python for r in results}, key=torch_order))
+
+        # For each version, oldest first, the result that speaks for it.
+        self._points = {
+            version: min(builds, key=precedence)
+            for version, builds in itertools.groupby(self.results, lambda result: result.torch)
+        }
+        self.steps = _steps(self.results) if has_symptom else []
+        releases = finder.stretches([step for step in self.steps if not is_on_main(step.version)])
+        main = finder.stretches([step for step in self.steps if is_on_main(step.version)])
+        across = finder.across_lines(releases, main)
+        found = [*(stretch.start for stretch in releases + main), across]
+        self.changes = sorted(filter(None, found), key=lambda one: torch_order(one.after.torch))
+        self.status, self.latest_change = status_of(releases, main, across)
+
+        # Pairs of versions between which another version could date a change more exactly.
+        self.gaps = [
+            (earlier.newest.version, later.steps[0].version)
+            for earlier, later in (*itertools.pairwise(releases), *itertools.pairwise(main))
+            if later.start and later.start.kind != "newly-flaky"
+        ]
+        self.gaps += _gap_across_lines(releases, main, across)
+
+        self.has_bug = any(step.is_affected for step in self.steps)
+        self._findings = self._findings_on(releases) | self._findings_on(main)
+        self._lines = {
+            on_main: [version for version in self._findings if is_on_main(version) == on_main]
+            for on_main in (False, True)
+        }
+
+    @property
+    def python(self) -> str:
+        """The only one, for a timeline of `Verdict.timelines`."""
+        (python,) = self.pythons
+        return python
+
+    @property
+    def points(self) -> list[Result]:
+        return list(self._points.values())
+
+    @property
+    def is_affected_on_main(self) -> bool:
+        """Whether the newest nightly has the bug, unless a later minor has been released since."""
+        main, releases = self._lines[True], self._lines[False]
+        if not main or (releases and minor_of(main[-1]) < minor_of(releases[-1])):
+            return False
+        return self._findings[main[-1]].state is State.AFFECTED
+
+    def outcome_on(self, version: str) -> Outcome:
+        return self._points[version].outcome if version in self._points else Outcome.NOT_RUN
+
+    def passes_only_elsewhere(self, version: str) -> bool:
+        """Whether it passes, but on no build and machine that has had the bug."""
+        is_counted = version in self._findings or not self.has_bug
+        return self.outcome_on(version) is Outcome.PASSES and not is_counted
+
+    def at(self, version: str) -> Finding:
+        if version in self._findings:
+            return self._findings[version]
+        around = self.neighbours(version)
+        is_inside_a_change = any(change.encloses(version) for change in self.changes)
+        has_failed = self.outcome_on(version) in (Outcome.FAILS_DIFFERENTLY, Outcome.UNSUPPORTED)
+        if len(around) < 2 or around[0].state is not around[1].state or has_failed:
+            return Finding(State.UNKNOWN)
+        is_disputed = self.outcome_on(version) is Outcome.PASSES or is_inside_a_change
+        if around[0].state is State.AFFECTED and is_disputed:
+            return Finding(State.UNKNOWN)
+        return Finding(around[0].state, is_fixed=around[0].is_fixed)
+
+    def neighbours(self, version: str) -> list[Finding]:
+        """Of a version that was not measured: the nearest on each side, on its line, if any."""
+        line = self._lines[is_on_main(version)]
+        index = bisect.bisect(line, torch_order(version), key=torch_order)
+        return [self._findings[one] for one in line[max(0, index - 1) : index + 1]]
+
+    def _findings_on(self, line: list[Stretch]) -> dict[str, Finding]:
+        findings = {}
+        for stretch in line:
+            for step in stretch.steps:
+                for measurement in step.measurements if step.counts else ():
+                    findings[measurement.torch] = self._finding(step, stretch, line)
+        return findings
+
+    def _finding(self, step: Step, stretch: Stretch, line: list[Stretch]) -> Finding:
+        if step.is_affected:
+            return Finding(State.AFFECTED, is_measured=True)
+        if not self.has_bug:
+            return Finding(State.CLEAR, is_measured=True)
+        # Once the bug has shown, a pass is only as good as the change that sets it apart.
+        if stretch is not line[0]:
+            basis = stretch.start
+        elif len(line) > 1:
+            basis = line[1].start
+        else:
+            earlier = [one for one in self.changes if torch_order(one.after.torch) <= step.order]
+            basis = earlier[-1] if earlier else next(iter(self.changes), None)
+        if not basis or not basis.firm or basis.encloses(step.version):
+            return Finding(State.UNKNOWN, is_measured=True)
+        is_fixed = basis.kind == "fixed" and torch_order(basis.after.torch) <= step.order
+        return Finding(State.CLEAR, is_measured=True, is_fixed=is_fixed)
+
+
+def _gap_across_lines(
+    releases: list[Stretch], main: list[Stretch], across: Change | None
+) -> list[tuple[str, str]]:
+    if across:
+        return [(across.before.torch, across.after.torch)]
+    # Main has a bug that the newest release lacks. Older nightlies can show whether it ever passed.
+    if releases and len(main) == 1 and main[0].is_affected and not releases[-1].is_affected:
+        return [(releases[-1].newest.version, main[0].steps[0].version)]
+    return []
+
+
+def _steps(results: list[Result]) -> list[Step]:
+    by_version = [
+        [m for result in group for m in result.measurements if m.outcome in ABOUT_THE_BUG]
+        for group in _in_known_order(results)
+    ]
+    current = [[m for m in measurements if not m.is_superseded] for measurements in by_version]
+    places = BugPlaces(current)
+    steps = []
+    for measurements, deciding in zip(by_version, current, strict=True):
+        if not deciding:
+            continue
+        best = min(deciding, key=precedence)
+        counts = best.outcome in SHOWS_BUG or places.are_cleared_by(deciding)
+        alike = [one for one in reversed(measurements) if one.outcome is best.outcome]
+        if not counts:
+            # It may still date a change, in doubt, unless its machine is known to hide the bug.
+            alike = [one for one in alike if not places.is_spared(one)]
+        if alike:
+            steps.append(Step(best.torch, best.outcome, tuple(alike), counts))
+    return steps
+
+
+def _in_known_order(results: list[Result]) -> Iterable[list[Result]]:
+    """By version. A commit hash tells no age, so source builds join their release's nightlies."""
+    versions = [torch_order(result.torch) for result in results]
+    built_from_source = {version.base_version for version in versions if version.local}
+    groups = defaultdict(list)
+    for result, version in zip(results, versions, strict=True):
+        is_unordered = is_on_main(result.torch) and version.base_version in built_from_source
+        groups[version.base_version if is_unordered else version.public, is_unordered].append(
+            result
+        )
+    return groups.values()

@@ -1,0 +1,161 @@
+"""From all that is stored about a trial to its measurements and its one result."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from repromatrix.analysis.places import place_of
+from repromatrix.judge.outcome import Judgement
+from repromatrix.model.case import Case, unsatisfied
+from repromatrix.model.cell import Trial
+from repromatrix.model.reason import Code, Reason
+from repromatrix.model.records import Attempt, SetupFailure, SetupFailureKind
+from repromatrix.model.verdict import Measurement, Outcome, Result
+
+_SETUP_FAILURES = {
+    SetupFailureKind.NO_GPU: (Outcome.NOT_RUN, Code.NO_GPU),
+    SetupFailureKind.NO_INTERPRETER: (Outcome.NOT_RUN, Code.NO_INTERPRETER),
+    SetupFailureKind.UNRESOLVABLE: (Outcome.UNSUPPORTED, Code.UNRESOLVABLE),
+    SetupFailureKind.SETUP_FAILED: (Outcome.ERROR, Code.SETUP_FAILED),
+}
+_PRECEDENCE = (
+    Outcome.REPRODUCES,
+    Outcome.FLAKY,
+    Outcome.PASSES,
+    Outcome.FAILS_DIFFERENTLY,
+    Outcome.UNSUPPORTED,
+    Outcome.ERROR,
+    Outcome.NOT_RUN,
+)
+
+_Judge = Callable[[Attempt], Judgement]
+
+
+def precedence(measurement: Measurement) -> int:
+    """Lowest for the outcome that decides: the bug showing anywhere outweighs a pass elsewhere."""
+    return _PRECEDENCE.index(measurement.outcome)
+
+
+def ruled_out(case: Case, trial: Trial) -> tuple[Outcome, Reason] | None:
+    """What the header alone decides, with no attempt."""
+    if unmet := case.unmet_requirement(trial.cell):
+        return Outcome.UNSUPPORTED, unmet
+    if not case.runs_on(trial.cell.device):
+        return Outcome.NOT_RUN, Reason(Code.NEEDS_GPU if case.device == "cuda" else Code.CPU_ONLY)
+    return None
+
+
+def result_of(
+    case: Case,
+    trial: Trial,
+    platform: str,
+    records: Sequence[Attempt | SetupFailure],
+    judge: _Judge,
+) -> Result:
+    if decided := ruled_out(case, trial):
+        return Result(trial, platform, *decided)
+
+    # By id, since merging stores can copy a record twice.
+    unique = {record.id: record for record in records if isinstance(record, Attempt)}
+    attempts = sorted(unique.values(), key=lambda attempt: (attempt.time, attempt.id))
+    current = [attempt for attempt in attempts if not _staleness(attempt, case, attempts)]
+    valid = [attempt for attempt in current if judge(attempt).outcome is not Outcome.ERROR]
+
+    failures = [
+        (one.time, Result(trial, platform, Outcome.ERROR, judge(one).reason, evidence=one))
+        for one in current
+        if judge(one).outcome is Outcome.ERROR
+    ]
+    for record in records:
+        if isinstance(record, SetupFailure) and record.requirements == case.requirements(
+            trial.vary
+        ):
+            outcome, code = _SETUP_FAILURES[record.kind]
+            reason = Reason(code, {"detail": record.detail})
+            failures.append((record.time, Result(trial, platform, outcome, reason)))
+    never_tried = "", Result(trial, platform, Outcome.NOT_RUN, Reason(Code.NOT_YET_RUN))
+    failed_at, failure = max(failures, key=lambda pair: pair[0], default=never_tried)
+
+    if valid:
+        # A failure to measure never erases a measurement.
+        measurements = _measurements(platform, valid, judge)
+        deciding = min((m for m in reversed(measurements) if not m.is_superseded), key=precedence)
+        has_failed_since = failed_at > valid[-1].time and failure.outcome is Outcome.ERROR
+        later_error = failure.reason if has_failed_since else None
+        return Result(**vars(deciding), measurements=measurements, later_error=later_error)
+    if attempts and failed_at <= attempts[-1].time and not current:
+        why = _staleness(attempts[-1], case, attempts)
+        assert why, "no attempt is current"
+        return Result(trial, platform, Outcome.NOT_RUN, why, evidence=attempts[-1], stale=True)
+    return failure
+
+
+def _staleness(attempt: Attempt, case: Case, siblings: list[Attempt]) -> Reason | None:
+    if attempt.script != case.digest:
+        return Reason(Code.SCRIPT_CHANGED)
+    trial, limits = attempt.trial, attempt.limits
+    requirements = case.requirements(trial.vary)
+    if requirements != attempt.requirements:
+        added = tuple(text for text in requirements if text not in attempt.requirements)
+        moved_source = any("@" in text for text in {*requirements} ^ {*attempt.requirements})
+        if moved_source or unsatisfied(added, attempt.conditions.packages, trial.cell.python):
+            return Reason(Code.DEPENDENCIES_CHANGED)
+    allowed = max(limits.declared_seconds, limits.base_seconds)
+    if attempt.ending.stopped_by == "time" and case.timeout > allowed:
+        return Reason(Code.TIMEOUT_RAISED)
+    if attempt.ending.stopped_by and any(_has_higher_limit(one, attempt) for one in siblings):
+        return Reason(Code.RERUN_WITH_HIGHER_LIMIT)
+    return None
+
+
+def _has_higher_limit(other: Attempt, stopped: Attempt) -> bool:
+    if other.script != stopped.script or not other.conditions.matches(stopped.conditions):
+        return False
+    if stopped.ending.stopped_by == "memory":
+        return other.limits.memory > stopped.limits.memory
+    return other.limits.base_seconds > stopped.limits.base_seconds
+
+
+def _measurements(platform: str, attempts: list[Attempt], judge: _Judge) -> tuple[Measurement, ...]:
+    """One for each set of like attempts, the newest last."""
+    alike = defaultdict(list)
+    for attempt in attempts:
+        alike[attempt.conditions, attempt.driver, attempt.cold].append(attempt)
+    groups = sorted(alike.values(), key=lambda group: (group[-1].time, group[-1].id))
+    measurements, measured_since = [], set()
+    for group in reversed(groups):
+        place = place_of(group[-1])
+        measurement = _measurement(platform, group, judge)
+        measurements.append(replace(measurement, is_superseded=place in measured_since))
+        # Pinned packages only test a doubt. They do not replace those that the case really gets.
+        if not all(attempt.pins for attempt in group):
+            measured_since.add(place)
+    return tuple(reversed(measurements))
+
+
+def _measurement(platform: str, attempts: list[Attempt], judge: _Judge) -> Measurement:
+    # An attempt that hit a limit and was then repeated alone is not a second opinion.
+    if any(attempt.limits.isolated_retry for attempt in attempts):
+        attempts = [
+            attempt
+            for attempt in attempts
+            if attempt.limits.isolated_retry
+            or not attempt.ending.stopped_by
+            or judge(attempt).outcome is not Outcome.FAILS_DIFFERENTLY
+        ]
+    tally = Counter(judge(attempt).outcome for attempt in attempts)
+    outcome = min(tally, key=_PRECEDENCE.index)
+    evidence = next(attempt for attempt in reversed(attempts) if judge(attempt).outcome is outcome)
+    reproduced, passed = tally[Outcome.REPRODUCES], tally[Outcome.PASSES]
+    return Measurement(
+        evidence.trial,
+        platform,
+        Outcome.FLAKY if reproduced and passed else outcome,
+        judge(evidence).reason,
+        tuple(attempts),
+        reproduced,
+        passed,
+        failed_differently=tally[Outcome.FAILS_DIFFERENTLY],
+        evidence=evidence,
+        signature=judge(evidence).signature,
+    )

@@ -1,0 +1,215 @@
+"""A case's timelines, and what they add up to."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from repromatrix.analysis.changes import ChangeFinder
+from repromatrix.analysis.contrasts import (
+    Contrast,
+    WorkaroundTrial,
+    find_contrasts,
+    try_workaround,
+)
+from repromatrix.analysis.doubts import confirmations_for
+from repromatrix.analysis.releases import KnownReleases
+from repromatrix.analysis.timeline import Finding, State, Timeline
+from repromatrix.judge.outcome import Criterion
+from repromatrix.model.case import Case
+from repromatrix.model.cell import Channel, is_on_main, torch_order
+from repromatrix.model.records import IssueState
+from repromatrix.model.verdict import CONCLUSIVE, FIXED, MEASURED, Outcome, Result, Status
+
+
+@dataclass(frozen=True)
+class Verdict:
+    case: Case
+    criterion: Criterion
+    results: tuple[Result, ...]
+    # One for each platform, device, Python and set of `vary` versions.
+    timelines: tuple[Timeline, ...]
+    # Those that have had the bug, with the Pythons that agree joined into one, or all if none has.
+    # Every answer comes from these. The first gives the status.
+    deciding: tuple[Timeline, ...]
+    contrasts: tuple[Contrast, ...]
+    # For a workaround: its bug, and its own results where that reproduces.
+    bug: "Verdict | None"
+    workaround_trials: tuple[WorkaroundTrial, ...]
+    # How many agreeing attempts confirm one side of a change.
+    confirmations: int
+    # The torch versions known to exist, measured or not.
+    releases: frozenset[str]
+    upstream: IssueState | None
+
+    @property
+    def status(self) -> Status:
+        return self.deciding[0].status if self.deciding else Status.INCONCLUSIVE
+
+    @property
+    def has_bug(self) -> bool:
+        return any(timeline.has_bug for timeline in self.deciding)
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether the status tells of a change that is not firm. A fix must be firm everywhere."""
+        told = self.deciding if self.status in FIXED else self.deciding[:1]
+        return any(one.latest_change and not one.latest_change.firm for one in told)
+
+    @property
+    def fixed_from(self) -> str | None:
+        """The release from which it is firmly fixed, wherever the bug has shown."""
+        if self.status is not Status.FIXED or self.is_in_doubt:
+            return None
+        fixes = [one.latest_change.after.torch for one in self.deciding if one.latest_change]
+        releases = [r.torch for r in self.results if r.trial.cell.channel is Channel.STABLE]
+        later = (v for v in releases if torch_order(v) >= max(map(torch_order, fixes)))
+        return next((version for version in later if self.at(version).is_fixed), None)
+
+    def contradicts_upstream(self, newest: str) -> bool:
+        """Only on firm ground: a fix in a release, or the bug on the newest one."""
+        finding = self.at(newest)
+        if not (self.upstream and finding.is_measured):
+            return False
+        if self.upstream.state == "open":
+            return finding.is_fixed and bool(self.fixed_from)
+        # An issue is closed as its fix lands, weeks before the release.
+        is_unfixed = finding.state is State.AFFECTED and self.status not in FIXED
+        return self.upstream.state == "closed" and is_unfixed
+
+    def at(self, version: str) -> Finding:
+        findings = [timeline.at(version) for timeline in self.deciding]
+        if not self.has_bug:
+            findings = [finding for finding in findings if finding.state is State.CLEAR]
+        state = min((one.state for one in findings), key=list(State).index, default=State.UNKNOWN)
+        alike = [one for one in findings if one.state is state]
+        # One reproduction shows that a version is affected. To clear it takes every timeline.
+        needs_all = self.has_bug and state is not State.AFFECTED
+        is_measured = (all if needs_all else any)(one.is_measured for one in alike)
+        return Finding(state, is_measured, any(one.is_fixed for one in alike))
+
+    def is_doubtful_pass(self, result: Result) -> bool:
+        """Whether it passes, and yet no view may show that as good news."""
+        if result.outcome is not Outcome.PASSES:
+            return False
+        for trial in self.workaround_trials:
+            if trial.result.trial == result.trial and trial.comparison:
+                return not trial.comparison.firm
+        for timeline in self.deciding:
+            if _covers(timeline, result):
+                finding = timeline.at(result.torch)
+                return finding.state is State.UNKNOWN or not finding.is_measured
+        return False
+
+    def assumed_pythons(self, timeline: Timeline, version: str) -> list[str]:
+        """Those that last had the bug, and are clear here only because another Python is."""
+        if len(timeline.pythons) == 1 or timeline.at(version).state is not State.CLEAR:
+            return []
+        assumed = []
+        for own in self.timelines:
+            steps = [step for step in own.steps if step.order <= torch_order(version)]
+            if _covers(timeline, own.results[0]) and steps and steps[-1].is_affected:
+                assumed.append(own.python)
+        return assumed
+
+
+def make_verdict(
+    case: Case,
+    criterion: Criterion,
+    results: Sequence[Result],
+    releases: KnownReleases,
+    bug: Verdict | None,
+    upstream: IssueState | None,
+) -> Verdict:
+    needed = confirmations_for(case, results)
+    finder = ChangeFinder(case, releases, needed)
+    has_failed = any(result.outcome is Outcome.FAILS_DIFFERENTLY for result in results)
+    # A script that passes on its reported version, and fails nowhere, needs no symptom.
+    has_symptom = criterion.is_known or (bool(case.reported) and not has_failed)
+
+    by_python = defaultdict(list)
+    for result in results:
+        if case.runs_on(result.trial.cell.device):
+            by_python[_group_of(result), result.trial.cell.python].append(result)
+    timelines = _in_order(Timeline(some, finder, has_symptom) for some in by_python.values())
+    deciding = _in_order(_join_pythons(timelines, finder)) or timelines
+    # The summary tells the first of `deciding`, so its Pythons come first.
+    timelines = sorted(timelines, key=lambda one: not _covers(deciding[0], one.results[0]))
+
+    trials = []
+    if bug:
+        trials = try_workaround(case, results, bug.results, max(needed, bug.confirmations))
+    return Verdict(
+        case=case,
+        criterion=criterion,
+        results=tuple(results),
+        timelines=tuple(timelines),
+        deciding=tuple(deciding),
+        contrasts=tuple(find_contrasts(case, results, needed)),
+        bug=bug,
+        workaround_trials=tuple(trials),
+        confirmations=needed,
+        releases=releases.versions,
+        upstream=upstream,
+    )
+
+
+def _group_of(result: Result) -> tuple[object, ...]:
+    """Results can share a timeline only if they differ in no more than torch, Python and build."""
+    return result.platform, result.trial.cell.device, result.trial.vary
+
+
+def _covers(timeline: Timeline, result: Result) -> bool:
+    is_in_group = _group_of(timeline.results[0]) == _group_of(result)
+    return is_in_group and result.trial.cell.python in timeline.pythons
+
+
+def _join_pythons(timelines: list[Timeline], finder: ChangeFinder) -> list[Timeline]:
+    """So that a Python that was measured on a few versions hides no fix that another shows."""
+    joined: list[Timeline] = []
+    with_bug = [timeline for timeline in timelines if timeline.has_bug]
+    for timeline in sorted(with_bug, key=lambda one: -len(one.steps)):
+        for index, other in enumerate(joined):
+            if _agree(timeline, other):
+                joined[index] = Timeline([*other.results, *timeline.results], finder, True)
+                break
+        else:
+            joined.append(timeline)
+    return joined
+
+
+def _agree(one: Timeline, other: Timeline) -> bool:
+    """Whether putting their results on one line shows no change that neither has by itself."""
+    if _group_of(one.results[0]) != _group_of(other.results[0]):
+        return False
+    steps = sorted([*one.steps, *other.steps], key=lambda s: (is_on_main(s.version), s.order))
+    for before, after in itertools.pairwise(steps):
+        is_same_line = is_on_main(before.version) == is_on_main(after.version)
+        if not is_same_line or before.is_affected == after.is_affected:
+            continue
+        if before.order == after.order:
+            return False
+        if not any(
+            (change.kind == "fixed") == before.is_affected
+            and change.lies_between(before.version, after.version)
+            for change in (*one.changes, *other.changes)
+        ):
+            return False
+    return True
+
+
+def _in_order(timelines: Iterable[Timeline]) -> list[Timeline]:
+    """The most urgent first. Of fixed ones, that is one in doubt, and then the last to be fixed."""
+
+    def coverage(timeline: Timeline) -> tuple[int, int, int]:
+        outcomes = [point.outcome for point in timeline.points]
+        conclusive = sum(outcome in CONCLUSIVE for outcome in outcomes)
+        measured = sum(outcome in MEASURED for outcome in outcomes)
+        return conclusive, measured, -outcomes.count(Outcome.NOT_RUN)
+
+    def lateness_of_fix(timeline: Timeline) -> tuple[object, ...]:
+        fix = timeline.latest_change if timeline.status in FIXED else None
+        return (not fix.firm, torch_order(fix.after.torch)) if fix else ()
+
+    ordered = sorted(timelines, key=lambda one: (lateness_of_fix(one), coverage(one)), reverse=True)
+    return sorted(ordered, key=lambda one: list(Status).index(one.status))

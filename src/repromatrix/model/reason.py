@@ -1,0 +1,98 @@
+"""Why a result has its outcome: a code with data. report/reasons.py has the words for each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+
+class Code(Enum):
+    # How the script ended.
+    CLEAN_END = auto()
+    CLEAN_END_TRACING_UNKNOWN = auto()
+    EXCEPTION = auto()
+    PRINTED = auto()
+    EXIT = auto()
+    CRASH = auto()
+    WORKER_DIED = auto()
+    TIMEOUT = auto()
+    OUT_OF_MEMORY = auto()
+    TIMEOUT_SHORTER_THAN_A_PASS = auto()
+
+    # The case cannot run in this cell.
+    NEEDS_TORCH = auto()
+    NEEDS_PYTHON = auto()
+    NEEDS_GPU = auto()
+    CPU_ONLY = auto()
+    MISSING_API = auto()
+    PYTHON_CANNOT_COMPILE = auto()
+    NEWER_SYNTAX = auto()
+
+    # The script failed before it reached what it tests.
+    DECLINED = auto()
+    WANTS_ARGUMENTS = auto()
+    WANTS_VARIABLE = auto()
+    WANTS_INPUT = auto()
+    WANTS_GPU = auto()
+    WANTS_PACKAGE = auto()
+    WANTS_DOWNLOAD = auto()
+    WANTS_FILE = auto()
+    WRITES_OUTSIDE = auto()
+    INVALID_SYNTAX = auto()
+
+    # The script ended cleanly, but that is no pass.
+    ABRUPT_END = auto()
+    NEVER_CALLED = auto()
+    NO_TEST_RAN = auto()
+    TEST_SKIPPED = auto()
+    PRINTED_TRACEBACK = auto()
+    CAUGHT_ERROR = auto()
+    SKIPPED_WORK = auto()
+    GPU_UNUSED = auto()
+    COMPILE_FAILURE_SWALLOWED = auto()
+    NEVER_TRACED = auto()
+    OUTPUT_CUT = auto()
+    PRINTED_SYMPTOM = auto()
+    SLOW_PATTERN = auto()
+
+    # The machine or the environment failed, and not the script.
+    RECORDED_FAULT = auto()
+    KILLED = auto()
+    DISK_FULL = auto()
+    NO_COMPILER = auto()
+    NO_PYTHON_HEADERS = auto()
+    NO_NVCC = auto()
+    COMPILER_KILLED = auto()
+    TOOLCHAIN_BROKEN = auto()
+    WORKER_KILLED = auto()
+    PORT_IN_USE = auto()
+    SHARED_MEMORY_FULL = auto()
+    TEMP_PATH_TOO_LONG = auto()
+    OUT_OF_PROCESSES = auto()
+    GPU_UNUSABLE = auto()
+    GPU_BUSY = auto()
+    GPU_FULL = auto()
+    GPU_NOT_SEEN = auto()
+    GPU_IN_CPU_CELL = auto()
+    WRONG_VERSION = auto()
+    WRONG_BUILD = auto()
+    IMPORTED_FROM_OUTSIDE = auto()
+    IMPORTED_OTHER_COPY = auto()
+
+    # No attempt was made. All but the first stand for a stored `SetupFailure` of that kind.
+    NOT_YET_RUN = auto()
+    NO_GPU = auto()
+    NO_INTERPRETER = auto()
+    UNRESOLVABLE = auto()
+    SETUP_FAILED = auto()
+
+    # The stored attempts are stale.
+    SCRIPT_CHANGED = auto()
+    DEPENDENCIES_CHANGED = auto()
+    TIMEOUT_RAISED = auto()
+    RERUN_WITH_HIGHER_LIMIT = auto()
+
+
+@dataclass(frozen=True)
+class Reason:
+    code: Code
+    data: Mapping[str, object] = field(default_factory=dict)

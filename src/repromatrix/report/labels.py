@@ -1,0 +1,156 @@
+"""The symbols, short labels and orders that every view uses."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from repromatrix.analysis.timeline import Finding, State, Timeline
+from repromatrix.analysis.verdict import Verdict
+from repromatrix.model.cell import Channel, channel_of, describe_pins, torch_order
+from repromatrix.model.text import digest, listing
+from repromatrix.model.verdict import FIXED, MEASURED, Outcome, Status
+from repromatrix.report.wording import describe_stage
+
+SYMBOLS = {
+    Outcome.REPRODUCES: "✗",
+    Outcome.PASSES: "✓",
+    Outcome.FLAKY: "~",
+    Outcome.FAILS_DIFFERENTLY: "?",
+    Outcome.UNSUPPORTED: "-",
+    Outcome.NOT_RUN: "·",
+    Outcome.ERROR: "!",
+}
+MEANINGS = {
+    Outcome.REPRODUCES: "The symptom showed",
+    Outcome.PASSES: "Ran to a clean end",
+    Outcome.FLAKY: "Some attempts reproduced and some passed",
+    Outcome.FAILS_DIFFERENTLY: "Failed without the symptom: no evidence either way",
+    Outcome.UNSUPPORTED: "The case cannot run on this version",
+    Outcome.NOT_RUN: "Nothing was measured",
+    Outcome.ERROR: "The set-up failed, not the case",
+}
+# The overview's sections, by what to do about their cases.
+GROUPS = {
+    "Regressed": (Status.REGRESSED, Status.REGRESSED_IN_PRERELEASE),
+    "Open": (Status.OPEN,),
+    "Needs attention": (Status.FLAKY, Status.INCONCLUSIVE, Status.NOT_REPRODUCED),
+    "Fixed": (Status.FIXED_IN_PRERELEASE, Status.FIXED),
+}
+_TALLY_WORDS = {
+    "broken": "still broken",
+    "fixed": "fixed",
+    "not reproduced": "not reproduced",
+    "unknown": "unknown",
+}
+
+
+def torch_versions(verdicts: Iterable[Verdict]) -> list[str]:
+    return sorted({r.torch for verdict in verdicts for r in verdict.results}, key=torch_order)
+
+
+def bugs(verdicts: Iterable[Verdict]) -> list[Verdict]:
+    return [verdict for verdict in verdicts if not verdict.case.workaround_for]
+
+
+def by_urgency(verdicts: list[Verdict]) -> list[Verdict]:
+    """By status, with each workaround under its bug."""
+    statuses = {verdict.case.id: list(Status).index(verdict.status) for verdict in verdicts}
+
+    def position(verdict: Verdict) -> tuple[int, str, bool]:
+        case = verdict.case
+        head = case.workaround_for if case.workaround_for in statuses else case.id
+        return statuses[head], head, head != case.id
+
+    return sorted(verdicts, key=position)
+
+
+def group_of(verdict: Verdict) -> str:
+    """A workaround goes where its bug does."""
+    verdict = verdict.bug or verdict
+    if tone_of(verdict) == "doubtful":
+        return "Needs attention"
+    return next(name for name, statuses in GROUPS.items() if verdict.status in statuses)
+
+
+def newest_measured(verdicts: Iterable[Verdict]) -> str | None:
+    """A release, unless only pre-releases were measured."""
+    measured = {r.torch for verdict in verdicts for r in verdict.results if r.outcome in MEASURED}
+    releases = {version for version in measured if channel_of(version) is Channel.STABLE}
+    return max(releases or measured, key=torch_order, default=None)
+
+
+def finding_label(finding: Finding) -> str:
+    """The pages count only what was measured on a version itself."""
+    if not finding.is_measured or finding.state is State.UNKNOWN:
+        return "unknown"
+    if finding.state is State.AFFECTED:
+        return "broken"
+    return "fixed" if finding.is_fixed else "not reproduced"
+
+
+def tally(verdicts: list[Verdict], torch: str) -> dict[str, str]:
+    """As in "3 still broken", for each label that a bug has on this version."""
+    counts = Counter(finding_label(verdict.at(torch)) for verdict in bugs(verdicts))
+    return {
+        label: f"{counts[label]} {words}" for label, words in _TALLY_WORDS.items() if counts[label]
+    }
+
+
+def at_odds_with_upstream(verdicts: list[Verdict]) -> dict[str, list[Verdict]]:
+    newest = newest_measured(verdicts)
+    titles = {"open": "Open upstream, but fixed", "closed": "Closed upstream, but still reproduces"}
+    lists: dict[str, list[Verdict]] = {title: [] for title in titles.values()}
+    for verdict in bugs(verdicts):
+        if newest and verdict.upstream and verdict.contradicts_upstream(newest):
+            lists[titles[verdict.upstream.state]].append(verdict)
+    return {title: found for title, found in lists.items() if found}
+
+
+def label_of(verdict: Verdict) -> str:
+    """The verdict in two or three words, as on a badge."""
+    if tone_of(verdict) == "neutral":
+        return "workaround"
+    if not verdict.deciding:
+        return "inconclusive"
+    if verdict.status in FIXED:
+        # A fix is no surer than where it is most in doubt.
+        in_doubt = (t for t in verdict.deciding if t.latest_change and not t.latest_change.firm)
+        return timeline_label(next(in_doubt, verdict.deciding[0]))
+    return timeline_label(verdict.deciding[0])
+
+
+def tone_of(verdict: Verdict) -> str:
+    """The status whose colour it takes. A doubtful fix must not look green."""
+    if verdict.case.workaround_for and verdict.status is not Status.FLAKY:
+        return "neutral"
+    return "doubtful" if verdict.status in FIXED and verdict.is_in_doubt else verdict.status
+
+
+def timeline_label(timeline: Timeline) -> str:
+    change = timeline.latest_change
+    if not change:
+        return timeline.status.replace("-", " ")
+    if change.other_causes:
+        return "passes, cause unclear" if change.kind == "fixed" else "reproduces, cause unclear"
+    label = f"{change.kind.replace('-', ' ')} {'in' if change.exact else 'by'} {change.after.torch}"
+    return label if change.firm else f"{label} (unconfirmed)"
+
+
+def conditions_of(timeline: Timeline, verdict: Verdict) -> str:
+    parts = [timeline.device.upper(), f"Python {listing(timeline.pythons)}"]
+    if timeline.vary:
+        parts.append(describe_pins(timeline.vary))
+    if len({one.platform for one in verdict.timelines}) > 1:
+        parts.append(timeline.platform)
+    return ", ".join(parts)
+
+
+def stage_lines(verdict: Verdict) -> list[str]:
+    """For the newest version on which the stage was looked for."""
+    found = [f"Stage, on {r.torch}: {describe_stage(r.stage)}" for r in verdict.results if r.stage]
+    return found[-1:]
+
+
+def file_stem(name: str) -> str:
+    """Safe as a file name and in a link, even where letter case is ignored."""
+    return name if re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,99}", name) else digest(name)

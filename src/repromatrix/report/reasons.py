@@ -1,0 +1,119 @@
+"""The words for each reason that a result can have."""
+
+from repromatrix.model.reason import Code, Reason
+from repromatrix.model.text import count
+from repromatrix.model.verdict import CONCLUSIVE, Measurement, Outcome, Result
+
+_COMPILER_FIX = "install a C++20 compiler (g++ 10 or newer), or name one in CXX"
+_IF_INTENDED = "if that is intended, set compiles = false"
+
+# Each may name the keys of the reason's data.
+WORDS = {
+    Code.CLEAN_END: "ran to a clean end",
+    Code.CLEAN_END_TRACING_UNKNOWN: "ran to a clean end; this torch hides whether it traced",
+    Code.EXCEPTION: "{exception}",
+    Code.PRINTED: "printed '{text}'",
+    Code.EXIT: "exit {status}",
+    Code.CRASH: "crashed with {signal}",
+    Code.WORKER_DIED: "a worker process ended with {ending}",
+    Code.TIMEOUT: "timed out after {seconds:g} s",
+    Code.OUT_OF_MEMORY: "used over {memory}",
+    Code.TIMEOUT_SHORTER_THAN_A_PASS: (
+        "timed out after {seconds:g} s, but a pass takes {needed:g} s: raise the timeout"
+    ),
+    Code.NEEDS_TORCH: "the case needs torch{specifier}",
+    Code.NEEDS_PYTHON: "the case needs Python {specifier}",
+    Code.NEEDS_GPU: "the case needs a GPU",
+    Code.CPU_ONLY: "the case is CPU-only",
+    Code.MISSING_API: "{message}",
+    Code.PYTHON_CANNOT_COMPILE: "{message}",
+    Code.NEWER_SYNTAX: "its syntax needs a newer Python: {exception}",
+    Code.DECLINED: "the script cannot run here (exit 77)",
+    Code.WANTS_ARGUMENTS: "the script wants arguments: give them defaults",
+    Code.WANTS_VARIABLE: "the script wants an argument or a variable: {exception}",
+    Code.WANTS_INPUT: "the script waits for input, and gets none",
+    Code.WANTS_GPU: 'the script needs a GPU: set device = "cuda"',
+    Code.WANTS_PACKAGE: "{message}: add it to the case's dependencies",
+    Code.WANTS_DOWNLOAD: "the script needs a download (see `network`): {exception}",
+    Code.WANTS_FILE: "the script needs a file: {exception}",
+    Code.WRITES_OUTSIDE: "the script writes outside its own folders: {exception}",
+    Code.INVALID_SYNTAX: "the script does not parse: {exception}",
+    Code.ABRUPT_END: "the script ended abruptly (os._exit or exec), so it may not have finished",
+    Code.NEVER_CALLED: "`{name}` is defined, but never run",
+    Code.NO_TEST_RAN: "no test ran",
+    Code.TEST_SKIPPED: (
+        "a test was skipped or expected to fail, and it may be the one that shows the bug"
+    ),
+    Code.PRINTED_TRACEBACK: "the script printed an error and went on: {exception}",
+    Code.CAUGHT_ERROR: "the script caught an error, but did not fail ({line}): let it rise",
+    Code.SKIPPED_WORK: "the script skipped its work: {line}",
+    Code.GPU_UNUSED: "the script never used the GPU",
+    Code.COMPILE_FAILURE_SWALLOWED: (
+        "a compile failure was swallowed ({exception}: {message}); " + _IF_INTENDED
+    ),
+    Code.NEVER_TRACED: "Dynamo never traced; " + _IF_INTENDED,
+    Code.OUTPUT_CUT: "its output was cut short, and the symptom may be in the missing part",
+    Code.PRINTED_SYMPTOM: (
+        "the script printed the symptom's message, but did not fail: let the error rise"
+    ),
+    Code.SLOW_PATTERN: (
+        "its `pattern` takes over {seconds:g} s to match: remove nested repeats, such as (a+)+"
+    ),
+    Code.RECORDED_FAULT: "{detail}",
+    Code.KILLED: "killed from outside ({signal}), perhaps for memory",
+    Code.DISK_FULL: "a disk filled up: free some space",
+    Code.NO_COMPILER: "no usable compiler: " + _COMPILER_FIX,
+    Code.NO_PYTHON_HEADERS: "this Python has no headers: install them (python3-dev)",
+    Code.NO_NVCC: "there is no nvcc: set nvcc = true, or CUDA_HOME",
+    Code.COMPILER_KILLED: "the compiler was killed, probably for memory: try fewer --jobs",
+    Code.TOOLCHAIN_BROKEN: "a trivial compile fails too ({detail}): " + _COMPILER_FIX,
+    Code.WORKER_KILLED: "a worker was killed from outside, probably for memory: try fewer --jobs",
+    Code.PORT_IN_USE: "a port that it needs is in use: free it",
+    Code.SHARED_MEMORY_FULL: (
+        "shared memory ran out: enlarge /dev/shm, or in Docker raise --max-memory"
+    ),
+    Code.TEMP_PATH_TOO_LONG: "the temporary folder's path is too long: shorten TMPDIR",
+    Code.OUT_OF_PROCESSES: "the host ran out of processes: try fewer --jobs",
+    Code.GPU_UNUSABLE: "this build cannot use this GPU or driver: change --cuda",
+    Code.GPU_BUSY: "the GPU is busy: free it",
+    Code.GPU_FULL: "the GPU ran out of memory: check that nothing else is using it",
+    Code.GPU_NOT_SEEN: "the CUDA cell saw no GPU: {exception}",
+    Code.GPU_IN_CPU_CELL: "it used a GPU in a cpu cell",
+    Code.WRONG_VERSION: "it ran on {name} {seen}, not the cell's {expected}",
+    Code.WRONG_BUILD: "it ran on the {seen} build, not the cell's {expected}",
+    Code.IMPORTED_FROM_OUTSIDE: "{package} was imported from {origin}, outside the cell",
+    Code.IMPORTED_OTHER_COPY: (
+        "{package} was imported from {origin}, and not from the copy that was named"
+    ),
+    Code.NOT_YET_RUN: "not yet run",
+    Code.NO_GPU: "{detail}",
+    Code.NO_INTERPRETER: "{detail}",
+    Code.UNRESOLVABLE: "{detail}",
+    Code.SETUP_FAILED: "{detail}",
+    Code.SCRIPT_CHANGED: "stale: the script has changed since it ran",
+    Code.DEPENDENCIES_CHANGED: "stale: its dependencies have changed since it ran",
+    Code.TIMEOUT_RAISED: "stale: its timeout was raised since it timed out",
+    Code.RERUN_WITH_HIGHER_LIMIT: "stale: it has since run with a higher limit",
+}
+
+
+def describe_reason(reason: Reason) -> str:
+    text = WORDS[reason.code].format_map(reason.data)
+    if reason.data.get("isolated_retry"):
+        text += ", alone"
+    if last_line := reason.data.get("last_line"):
+        text += f": {last_line}"
+    return text
+
+
+def describe_result(result: Measurement) -> str:
+    """Its reason, with a word on the attempts that ended otherwise."""
+    text, attempts = describe_reason(result.reason), len(result.attempts)
+    inconclusive = attempts - result.reproduced - result.passed
+    if result.outcome is Outcome.FLAKY:
+        text = f"reproduced in {result.reproduced} of {attempts}: {text}"
+    elif result.outcome in CONCLUSIVE and inconclusive:
+        text += f" ({count(inconclusive, 'other attempt')} inconclusive)"
+    if isinstance(result, Result) and (other := result.opposite):
+        text += f" (on another machine or set-up it {other.outcome})"
+    return text

@@ -1,0 +1,117 @@
+"""Phrases for versions, changes and doubts, which claim no more than was measured."""
+
+import itertools
+from collections.abc import Callable, Sequence
+
+from repromatrix.analysis.changes import Change
+from repromatrix.analysis.doubts import Comparison, Difference, Doubt
+from repromatrix.analysis.stages import STAGES
+from repromatrix.model.cell import is_on_main, minor_of
+from repromatrix.model.text import first_line, listing
+from repromatrix.model.verdict import Outcome, Result, StageFinding
+from repromatrix.report.reasons import describe_reason
+
+_MAX_NAMED_DIFFERENCES = 4
+_VERBS_IN_DOUBT = {
+    "fixed": "stops reproducing",
+    "regressed": "starts reproducing",
+    "newly-flaky": "starts reproducing at times",
+}
+_STAGE_WORDS = {
+    "found": 'first fails in {stage} (backend="{backend}")',
+    "never-compiles": "no stage: it never calls torch.compile with one of torch's backends",
+    "fails-uncompiled": "no stage: it fails with those calls of torch.compile taken out too",
+    "no-verdict": 'stage unclear: no verdict with backend="{backend}" ({reason})',
+    "always-passes": "stage unclear: it passes with each backend, so it needs its own or is flaky",
+}
+
+
+def sentence(clauses: Sequence[str], headline: str = "") -> str:
+    text = "; ".join(filter(None, clauses))
+    if headline:
+        text = f"{headline}: {text}"
+    return text[0].upper() + text[1:].removesuffix(".") + "."
+
+
+def where(points: Sequence[Result], chosen: Callable[[Result], bool]) -> str:
+    """As in "from 2.3.1 to 2.7.1 and on 2.13.0".
+
+    A span never bridges an unmeasured minor, or leads from a release to a nightly.
+    """
+    spans: list[list[str]] = []
+    previous = None
+    for point in sorted(points, key=lambda point: is_on_main(point.torch)):
+        if not chosen(point):
+            previous = None
+            continue
+        if previous and follows(previous, point.torch):
+            spans[-1].append(point.torch)
+        else:
+            spans.append([point.torch])
+        previous = point.torch
+    if not spans:
+        return ""
+    if all(len(span) <= 2 for span in spans):
+        return f"on {listing([version for span in spans for version in span])}"
+    return listing([f"from {s[0]} to {s[-1]}" if len(s) > 1 else f"on {s[0]}" for s in spans])
+
+
+def follows(before: str, after: str) -> bool:
+    major, minor = minor_of(after)
+    is_near = minor_of(before) in ((major, minor), (major, minor - 1))
+    return is_near and is_on_main(before) == is_on_main(after)
+
+
+def where_outcome(points: Sequence[Result], outcome: Outcome) -> str:
+    return where(points, lambda point: point.outcome is outcome)
+
+
+def version_ranges(chosen: Sequence[str], versions: Sequence[str]) -> str:
+    """As in "2.4.0 and 2.9.0 to 2.11.0", where those are neighbours among `versions`."""
+    parts = []
+    for is_chosen, group in itertools.groupby(versions, lambda version: version in chosen):
+        run = list(group)
+        if is_chosen:
+            parts += [f"{run[0]} to {run[-1]}"] if len(run) > 2 else run
+    return listing(parts)
+
+
+def describe_change(change: Change) -> str:
+    before, after = change.before.torch, change.after.torch
+    when = f"in {after}" if change.exact else f"after {before}, by {after}"
+    if not change.confirmed or Doubt.TOO_RARE in change.doubts:
+        when += " (unconfirmed)"
+    if change.other_causes:
+        verb, others = _VERBS_IN_DOUBT[change.kind], _name_differences(change.other_causes)
+        return f"{verb} {when}, but {others} changed too, so torch may not be the cause"
+    text = f"{change.kind.replace('-', ' ')} {when}"
+    if change.differences:
+        text += f", where {_name_differences(change.differences)} changed too"
+    return text
+
+
+def _name_differences(differences: Sequence[Difference]) -> str:
+    names = [
+        # A CPU has too many instruction sets for a sentence.
+        one.name if one.name == "instruction sets" else f"{one.name} ({one.before} to {one.after})"
+        for one in differences
+    ]
+    if len(names) > _MAX_NAMED_DIFFERENCES:
+        names[_MAX_NAMED_DIFFERENCES - 1 :] = [f"{len(names) - _MAX_NAMED_DIFFERENCES + 1} more"]
+    return listing(names)
+
+
+def describe_doubt(doubt: Doubt, comparison: Comparison) -> str:
+    if doubt is Doubt.TOO_FEW_ATTEMPTS:
+        return f"Unconfirmed: each side needs {comparison.needed} agreeing attempts."
+    if doubt is Doubt.TOO_RARE:
+        return "Unconfirmed: the bug shows so rarely that the passes may be luck."
+    others = _name_differences([one for one in comparison.other_causes if one.doubt is doubt])
+    return f"The two sides differ in {others}. A run of both on one machine may settle that."
+
+
+def describe_stage(stage: StageFinding) -> str:
+    reason = first_line(describe_reason(stage.reason), 100) if stage.reason else ""
+    words = _STAGE_WORDS[stage.kind]
+    text = words.format(stage=STAGES.get(stage.backend), backend=stage.backend, reason=reason)
+    return f"{text}; passes with {' and '.join(stage.passed)}" if stage.passed else text
