@@ -11,7 +11,7 @@ from datetime import date, timedelta
 from functools import cache
 from pathlib import Path
 
-from repromatrix.backends.hardware import cpu_model, platform_name
+from repromatrix.backends.hardware import cpu_model, instruction_sets, platform_name
 from repromatrix.cases.load import load_corpus
 from repromatrix.matrix.releases import tabled_releases
 from repromatrix.model.case import Case
@@ -27,28 +27,32 @@ PYTHONS = ("3.11", "3.12", "3.13")
 VERSIONS = tabled_releases()[-20:]
 CELLS = tuple(Cell(torch, python, "cpu") for torch, python in itertools.product(VERSIONS, PYTHONS))
 # This machine, so that `plan` finds the results reusable.
-HOST = Host("local", platform_name(), cpu_model())
+HOST = Host("local", platform_name(), cpu_model(), instruction_sets=instruction_sets())
 # The PyTorch index lists about this many.
 LISTED_NIGHTLIES = 60
 
 
-def make_project(folder: Path, size: int) -> None:
+def make_project(folder: Path, size: int, pythons: tuple[str, ...] = PYTHONS) -> None:
     """Half of the cells fail, each with a log of its own. The newest release is the last run's."""
     source = (FIXTURE / f"cases/{MODEL}.py").read_text()
     (folder / "cases").mkdir()
     for number in range(size):
         text = source.replace('title = "', f'title = "Case {number}: ') + f"# {number}\n"
         (folder / f"cases/case-{number}.py").write_text(text)
-    (folder / "matrix.yaml").write_text(f"torch: {VERSIONS}\npython: {list(PYTHONS)}\ncuda: [cpu]")
+    (folder / "matrix.yaml").write_text(f"torch: {VERSIONS}\npython: {list(pythons)}\ncuda: [cpu]")
     cases = load_corpus(folder / "cases").cases.values()
 
     run = folder / "reports/results/run"
     plan = PlanRecord("2026-01", HOST.platform, (), tuple(VERSIONS))
     _write(run / "plan.jsonl", [plan, RunEnd("2026-02")])
-    for cell in CELLS:
+    for cell in (cell for cell in CELLS if cell.python in pythons):
         when = "2026-03-01T00:00:00" if cell.torch == VERSIONS[-1] else "2026-01-01T00:00:00"
         place = VERSIONS.index(cell.torch)
-        outcomes = [(case, _fails(number, place)) for number, case in enumerate(cases)]
+        outcomes = []
+        for number, case in enumerate(cases):
+            # Both sides of a change are confirmed.
+            is_side = _fails(number, place - 1) != _fails(number, place + 1)
+            outcomes += [(case, _fails(number, place))] * (3 if is_side else 1)
         _write_cell(run, cell, when, outcomes)
 
 

@@ -1,30 +1,37 @@
 """The builds and machines that a bug can be tied to, and whose passes count against it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from repromatrix.model.records import Attempt, Host
+from repromatrix.model.records import Attempt
 from repromatrix.model.verdict import SHOWS_BUG, Measurement, Outcome
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     """A kind of torch build on a kind of machine. Images, drivers and packages come and go."""
 
-    host: Host
+    cpu: str
+    instruction_sets: str
+    gpu: str
+    backend: str
     source: str
     cuda: str
     cold: bool
 
     def matches(self, other: "Place") -> bool:
-        return self.host.matches(other.host) and replace(self, host=other.host) == other
+        """Equal, except that an older result with no instruction sets fits any."""
+        if self.instruction_sets and other.instruction_sets:
+            return self == other
+        return self._replace(instruction_sets="") == other._replace(instruction_sets="")
 
 
 def place_of(attempt: Attempt) -> Place:
-    source = attempt.conditions.build.source
+    host, source = attempt.conditions.host, attempt.conditions.build.source
     # PyPI has one build of each release, so there the CUDA version is one of torch's own pins.
     cuda = "" if source == "pypi" else attempt.trial.cell.cuda
-    return Place(replace(attempt.conditions.host, image=""), source, cuda, attempt.cold)
+    return Place(
+        host.cpu, host.instruction_sets, host.gpu, host.backend, source, cuda, attempt.cold
+    )
 
 
 class BugPlaces:

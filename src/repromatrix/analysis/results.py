@@ -49,6 +49,12 @@ class Results:
         for record in records:
             self.add(record)
 
+    def with_only(self, cases: Mapping[str, Case], records: Iterable[Record]) -> "Results":
+        """What some of the records would mean, without judging their attempts again."""
+        results = Results(cases, records)
+        results._judgements = self._judgements
+        return results
+
     def add(self, record: Record) -> None:
         self.records.append(record)
         if isinstance(record, Attempt):

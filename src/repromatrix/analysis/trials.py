@@ -1,8 +1,7 @@
 """From all that is stored about a trial to its measurements and its one result."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
 
 from repromatrix.analysis.places import place_of
 from repromatrix.judge.outcome import Judgement
@@ -28,7 +27,8 @@ _PRECEDENCE = (
     Outcome.NOT_RUN,
 )
 
-_Judge = Callable[[Attempt], Judgement]
+# By the id of each attempt.
+_Judgements = Mapping[str, Judgement]
 
 
 def precedence(measurement: Measurement) -> int:
@@ -50,7 +50,7 @@ def result_of(
     trial: Trial,
     platform: str,
     records: Sequence[Attempt | SetupFailure],
-    judge: _Judge,
+    judge: Callable[[Attempt], Judgement],
 ) -> Result:
     if decided := ruled_out(case, trial):
         return Result(trial, platform, *decided)
@@ -59,13 +59,15 @@ def result_of(
     unique = {record.id: record for record in records if isinstance(record, Attempt)}
     attempts = sorted(unique.values(), key=lambda attempt: (attempt.time, attempt.id))
     current = [attempt for attempt in attempts if not _staleness(attempt, case, attempts)]
-    valid = [attempt for attempt in current if judge(attempt).outcome is not Outcome.ERROR]
-
-    failures = [
-        (one.time, Result(trial, platform, Outcome.ERROR, judge(one).reason, evidence=one))
-        for one in current
-        if judge(one).outcome is Outcome.ERROR
-    ]
+    judgements = {attempt.id: judge(attempt) for attempt in current}
+    valid, failures = [], []
+    for attempt in current:
+        judgement = judgements[attempt.id]
+        if judgement.outcome is Outcome.ERROR:
+            error = Result(trial, platform, Outcome.ERROR, judgement.reason, evidence=attempt)
+            failures.append((attempt.time, error))
+        else:
+            valid.append(attempt)
     for record in records:
         if isinstance(record, SetupFailure) and record.requirements == case.requirements(
             trial.vary
@@ -73,21 +75,21 @@ def result_of(
             outcome, code = _SETUP_FAILURES[record.kind]
             reason = Reason(code, {"detail": record.detail})
             failures.append((record.time, Result(trial, platform, outcome, reason)))
-    never_tried = "", Result(trial, platform, Outcome.NOT_RUN, Reason(Code.NOT_YET_RUN))
-    failed_at, failure = max(failures, key=lambda pair: pair[0], default=never_tried)
+    failed_at, failure = max(failures, key=lambda pair: pair[0], default=("", None))
 
     if valid:
         # A failure to measure never erases a measurement.
-        measurements = _measurements(platform, valid, judge)
+        measurements = _measurements(platform, valid, judgements)
         deciding = min((m for m in reversed(measurements) if not m.is_superseded), key=precedence)
-        has_failed_since = failed_at > valid[-1].time and failure.outcome is Outcome.ERROR
-        later_error = failure.reason if has_failed_since else None
+        later_error = None
+        if failure and failure.outcome is Outcome.ERROR and failed_at > valid[-1].time:
+            later_error = failure.reason
         return Result(**vars(deciding), measurements=measurements, later_error=later_error)
     if attempts and failed_at <= attempts[-1].time and not current:
         why = _staleness(attempts[-1], case, attempts)
         assert why, "no attempt is current"
         return Result(trial, platform, Outcome.NOT_RUN, why, evidence=attempts[-1], stale=True)
-    return failure
+    return failure or Result(trial, platform, Outcome.NOT_RUN, Reason(Code.NOT_YET_RUN))
 
 
 def _staleness(attempt: Attempt, case: Case, siblings: list[Attempt]) -> Reason | None:
@@ -116,7 +118,9 @@ def _has_higher_limit(other: Attempt, stopped: Attempt) -> bool:
     return other.limits.base_seconds > stopped.limits.base_seconds
 
 
-def _measurements(platform: str, attempts: list[Attempt], judge: _Judge) -> tuple[Measurement, ...]:
+def _measurements(
+    platform: str, attempts: list[Attempt], judgements: _Judgements
+) -> tuple[Measurement, ...]:
     """One for each set of like attempts, the newest last."""
     alike = defaultdict(list)
     for attempt in attempts:
@@ -125,15 +129,16 @@ def _measurements(platform: str, attempts: list[Attempt], judge: _Judge) -> tupl
     measurements, measured_since = [], set()
     for group in reversed(groups):
         place = place_of(group[-1])
-        measurement = _measurement(platform, group, judge)
-        measurements.append(replace(measurement, is_superseded=place in measured_since))
+        measurements.append(_measurement(platform, group, judgements, place in measured_since))
         # Pinned packages only test a doubt. They do not replace those that the case really gets.
         if not all(attempt.pins for attempt in group):
             measured_since.add(place)
     return tuple(reversed(measurements))
 
 
-def _measurement(platform: str, attempts: list[Attempt], judge: _Judge) -> Measurement:
+def _measurement(
+    platform: str, attempts: list[Attempt], judgements: _Judgements, is_superseded: bool
+) -> Measurement:
     # An attempt that hit a limit and was then repeated alone is not a second opinion.
     if any(attempt.limits.isolated_retry for attempt in attempts):
         attempts = [
@@ -141,21 +146,24 @@ def _measurement(platform: str, attempts: list[Attempt], judge: _Judge) -> Measu
             for attempt in attempts
             if attempt.limits.isolated_retry
             or not attempt.ending.stopped_by
-            or judge(attempt).outcome is not Outcome.FAILS_DIFFERENTLY
+            or judgements[attempt.id].outcome is not Outcome.FAILS_DIFFERENTLY
         ]
-    tally = Counter(judge(attempt).outcome for attempt in attempts)
+    tally = Counter(judgements[attempt.id].outcome for attempt in attempts)
     outcome = min(tally, key=_PRECEDENCE.index)
-    evidence = next(attempt for attempt in reversed(attempts) if judge(attempt).outcome is outcome)
+    evidence = next(
+        attempt for attempt in reversed(attempts) if judgements[attempt.id].outcome is outcome
+    )
     reproduced, passed = tally[Outcome.REPRODUCES], tally[Outcome.PASSES]
     return Measurement(
         evidence.trial,
         platform,
         Outcome.FLAKY if reproduced and passed else outcome,
-        judge(evidence).reason,
+        judgements[evidence.id].reason,
         tuple(attempts),
         reproduced,
         passed,
         failed_differently=tally[Outcome.FAILS_DIFFERENTLY],
         evidence=evidence,
-        signature=judge(evidence).signature,
+        signature=judgements[evidence.id].signature,
+        is_superseded=is_superseded,
     )

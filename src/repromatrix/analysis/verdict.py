@@ -166,23 +166,26 @@ def _covers(timeline: Timeline, result: Result) -> bool:
 
 def _join_pythons(timelines: list[Timeline], finder: ChangeFinder) -> list[Timeline]:
     """So that a Python that was measured on a few versions hides no fix that another shows."""
-    joined: list[Timeline] = []
+    groups: list[list[Timeline]] = []
     with_bug = [timeline for timeline in timelines if timeline.has_bug]
     for timeline in sorted(with_bug, key=lambda one: -len(one.steps)):
-        for index, other in enumerate(joined):
-            if _agree(timeline, other):
-                joined[index] = Timeline([*other.results, *timeline.results], finder, True)
-                break
+        group = next((group for group in groups if _agree([*group, timeline])), None)
+        if group:
+            group.append(timeline)
         else:
-            joined.append(timeline)
-    return joined
+            groups.append([timeline])
+    return [
+        Timeline([r for one in group for r in one.results], finder, True) if group[1:] else group[0]
+        for group in groups
+    ]
 
 
-def _agree(one: Timeline, other: Timeline) -> bool:
-    """Whether putting their results on one line shows no change that neither has by itself."""
-    if _group_of(one.results[0]) != _group_of(other.results[0]):
+def _agree(timelines: list[Timeline]) -> bool:
+    """Whether putting their results on one line shows no change that none has by itself."""
+    if len({_group_of(timeline.results[0]) for timeline in timelines}) > 1:
         return False
-    steps = sorted([*one.steps, *other.steps], key=lambda s: (is_on_main(s.version), s.order))
+    steps = [step for timeline in timelines for step in timeline.steps]
+    steps.sort(key=lambda step: (is_on_main(step.version), step.order))
     for before, after in itertools.pairwise(steps):
         is_same_line = is_on_main(before.version) == is_on_main(after.version)
         if not is_same_line or before.is_affected == after.is_affected:
@@ -192,7 +195,8 @@ def _agree(one: Timeline, other: Timeline) -> bool:
         if not any(
             (change.kind == "fixed") == before.is_affected
             and change.lies_between(before.version, after.version)
-            for change in (*one.changes, *other.changes)
+            for timeline in timelines
+            for change in timeline.changes
         ):
             return False
     return True

@@ -72,7 +72,7 @@ class Project:
             else replace(case, digest=scripts.get(name, ""))
             for name, case in self.corpus.cases.items()
         }
-        results = Results(cases, records)
+        results = self.results.with_only(cases, records)
         return baseline_of(results.verdict(cases[name]) for name in ids)
 
     def end_run(self) -> None:

@@ -34,11 +34,13 @@ def is_on_main(label: str) -> bool:
     return channel_of(label) is Channel.NIGHTLY
 
 
+@cache
 def wheel_version(label: str) -> Version:
     """The public version that this torch reports. A candidate carries its final number."""
     return Version(Version(label.removesuffix("rc")).public)
 
 
+@cache
 def minor_of(label: str) -> tuple[int, int]:
     version = torch_order(label)
     return version.major, version.minor

@@ -30,6 +30,7 @@ def junit(verdicts: list[Verdict]) -> str:
         tags = [_element(verdict, result) for result in results]
         suite = ElementTree.SubElement(root, "testsuite", {"name": name, **_counts(Counter(tags))})
         totals.update(tags)
+        doubt = f"passes, but: {summarise(verdict)}"
         has_platforms = len({result.platform for result in results}) > 1
         for result, tag in zip(results, tags, strict=True):
             words = [result.trial.cell.id, describe_pins(result.trial.vary)]
@@ -40,9 +41,7 @@ def junit(verdicts: list[Verdict]) -> str:
             test.set("name", publishable(" ".join(filter(None, words))))
             if tag:
                 is_pass = result.outcome is Outcome.PASSES
-                reason = (
-                    f"passes, but: {summarise(verdict)}" if is_pass else describe_result(result)
-                )
+                reason = doubt if is_pass else describe_result(result)
                 ElementTree.SubElement(test, tag, type=result.outcome, message=publishable(reason))
     root.attrib |= _counts(totals)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
