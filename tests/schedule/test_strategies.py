@@ -55,6 +55,9 @@ class FakeInventory:
     def gpu_problem(self, cell):
         return "no GPU" if cell.device == "cuda" and not self.has_gpu else ""
 
+    def gpu_driver(self, cell):
+        return ""
+
     def known_resolution(self, job):
         build = TorchBuild("pytorch", f"torch-{job.cell.torch}.whl", "")
         packages = tuple(tuple(pin.split("==")) for pin in job.pins)

@@ -78,6 +78,30 @@ def needs(verdict, is_possible=lambda need: True):
             "2.9.0.dev1:R 2.9.0:P 2.10.0:P", "fixed", "fixed 2.9.0.dev1 2.10.0", id="only-on-main"
         ),
         pytest.param(
+            "2.9.0:R 2.9.1:P 2.10.0.dev1:R 2.10.0:P 2.11.0.dev2:R",
+            "fixed",
+            "fixed 2.9.0 2.9.1",
+            id="main-never-passed",
+        ),
+        pytest.param(
+            "2.8.0:P 2.9.0.dev1:R 2.9.0:P 2.10.0.dev2:R",
+            "regressed-in-prerelease",
+            "regressed 2.8.0 2.9.0.dev1",
+            id="reverted-on-the-branch",
+        ),
+        pytest.param(
+            "2.9.0.dev1:R 2.9.0.dev2:P 2.9.0:P 2.9.1:R",
+            "regressed",
+            "fixed 2.9.0.dev1 2.9.0.dev2, regressed 2.9.0 2.9.1",
+            id="broken-by-a-patch",
+        ),
+        pytest.param(
+            "2.10.0.dev1:R 2.11.0rc:P",
+            "fixed-in-prerelease",
+            "fixed 2.10.0.dev1 2.11.0rc",
+            id="only-a-candidate-passes",
+        ),
+        pytest.param(
             "2.9.0:R 2.10.0.dev1:P 2.10.0:R 2.11.0:R", "open", "", id="one-old-passing-nightly"
         ),
     ],
@@ -114,7 +138,13 @@ def test_a_version_follows_from_both_of_its_neighbours_or_is_unknown():
     [
         ({"packages": (("inner", "1"),)}, {"packages": (("inner", "2"),)}, "package"),
         ({"packages": (("sympy", "1"),)}, {"packages": (("sympy", "2"),)}, "package"),
-        ({"packages": (("nvidia-ml-py", "1"),)}, {}, "package"),
+        ({"packages": (("nvidia-ml-py", "1"),)}, {"packages": (("nvidia-ml-py", "2"),)}, "package"),
+        ({"packages": (("extra", "1"),), "source": "image"}, {"source": "image"}, "package"),
+        (
+            {"packages": (("requests", "1"), ("torchvision", "1"))},
+            {"packages": (("torchvision", "2"),)},
+            None,
+        ),
         ({"gpu": "T4"}, {"gpu": "H100"}, "machine"),
         ({"driver": "570"}, {"driver": "580"}, "machine"),
         ({"instruction_sets": "avx2 avx512f"}, {"instruction_sets": "avx2"}, "machine"),
@@ -206,7 +236,7 @@ def test_a_machine_that_was_fixed_earlier_does_not_speak_for_another():
 def test_a_sparse_second_python_hides_no_fix_and_is_named(sparse):
     verdict = verdict_of(series("2.9.1:R 2.10.0:RRR 2.11.0:PPP") + series(sparse, python="3.12"))
     assert (verdict.status, verdict.fixed_from) == ("fixed", "2.11.0")
-    assert summarise(verdict).endswith("Python 3.12 had it too, and was not measured since.")
+    assert summarise(verdict).endswith("Python 3.12 had it too, and has not been seen to pass.")
     assert find_constraint([verdict]).assumed_pythons == {"bug": ["3.12"]}
 
 
@@ -278,6 +308,50 @@ def test_a_constraint_excludes_or_names_each_release_that_fails_in_another_way()
 def test_a_change_on_main_does_not_decide_a_move_between_releases():
     records = series("2.9.1:R 2.10.0:P") + series("2.10.0.dev1:RRR 2.10.0.dev2:PPP")
     assert effect_of_move(verdict_of(records), "2.9.1", "2.10.0").effect == "unmeasured"
+
+
+def test_an_old_firm_change_does_not_vouch_for_a_move_across_a_doubtful_one():
+    records = series("2.7.1:PPP 2.8.0:RRR 2.9.1:PPP") + series("2.10.0:R 2.11.0.dev1:R")
+    assert effect_of_move(verdict_of(records), "2.7.1", "2.10.0").effect == "unmeasured"
+    on_main = verdict_of(series("2.8.0:RRR 2.9.0:PPP 2.10.0.dev1:R"))
+    assert effect_of_move(on_main, "2.9.0", "2.10.0.dev1").effect == "unmeasured"
+
+
+def test_a_bug_that_has_become_rare_is_not_fixed():
+    verdict = verdict_of(series(f"2.8.0:{'R' * 20} 2.9.0:R{'P' * 39} 2.10.0:{'P' * 20}"))
+    assert (verdict.status, changes(verdict)) == ("flaky", [])
+
+
+def test_a_constraint_admits_no_untested_release_once_main_has_the_bug():
+    verdict = verdict_of(series("2.9.1:P 2.10.0.dev1:PPP 2.10.0.dev2:RRR"))
+    assert find_constraint([verdict]).specifier == "torch<2.10.0"
+
+
+def test_a_constraint_excludes_a_release_that_fails_otherwise_on_a_python_that_had_the_bug():
+    records = series("2.9.1:RRR 2.10.0:PPP 2.11.0:P 2.12.0:D")
+    verdict = verdict_of(records + series("2.9.1:R 2.10.0:D", python="3.12"))
+    assert find_constraint([verdict]).specifier == "torch>=2.11.0,!=2.12.0"
+    assert "Python 3.12 had it too" in summarise(verdict)
+
+
+def test_only_with_a_library_is_in_doubt_while_numpy_differs_too():
+    case = make_case(SYMPTOM + '\nvary = { lib = ["1", "2"] }')
+    records = series("2.8.0:RRR", case=case, vary=(("lib", "1"),), packages=(("numpy", "1"),))
+    records += series("2.8.0:PPP", case=case, vary=(("lib", "2"),), packages=(("numpy", "2"),))
+    assert needs(verdict_of(records, case)) >= {("2.8.0-py3.11-cpu", 3, "numpy==2")}
+
+
+def test_nothing_more_is_asked_for_once_it_would_tell_nothing():
+    old, new = (("inner", "1"),), (("inner", "2"),)
+    records = series("2.9.1:RRR", packages=old) + series("2.10.0:PPP", packages=new)
+    verdict = verdict_of(records + series("2.9.1:P", packages=new, pins=("inner==2",)))
+    assert (needs(verdict), verdict.is_in_doubt) == (set(), True)
+    assert needs(verdict_of(series("2.9.1:RRR 2.10.0:PDDDDD"))) == set()
+
+
+def test_any_release_that_passed_only_on_another_machine_gets_a_control():
+    records = series("2.8.0:RRR 2.9.0:PPP 2.11.0:P") + series("2.10.0:P", gpu="other")
+    assert needs(verdict_of(records)) == {("2.8.0-py3.11-cpu", 1), ("2.10.0-py3.11-cpu", 1)}
 
 
 NIGHTS = [f"2.17.0.dev202612{day:02}" for day in range(1, 10)]

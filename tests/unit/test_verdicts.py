@@ -140,7 +140,7 @@ def test_a_short_history_does_not_hide_the_fix_in_a_longer_one():
     verdict = verdict_of(series("2.7.1:RRR 2.8.0:PPP") + series("2.7.1:R", python="3.12"))
     assert (
         summarise(verdict)
-        == "Fixed in 2.8.0; reproduces on 2.7.1; Python 3.12 had it too, and was not measured since."
+        == "Fixed in 2.8.0; reproduces on 2.7.1; Python 3.12 had it too, and has not been seen to pass."
     )
 
 

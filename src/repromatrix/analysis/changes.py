@@ -7,7 +7,7 @@ from typing import Literal
 
 from packaging.version import Version
 
-from repromatrix.analysis.doubts import Comparison, differences, weakness
+from repromatrix.analysis.doubts import Comparison, differences, is_too_rare, weakness
 from repromatrix.analysis.releases import KnownReleases
 from repromatrix.model.case import Case
 from repromatrix.model.cell import is_on_main, minor_of, torch_order
@@ -30,7 +30,7 @@ class Change(Comparison):
         return is_on_its_line and self.lies_between(version, version)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step:
     """A version on which the bug reproduces, is flaky or passes."""
 
@@ -87,25 +87,31 @@ class ChangeFinder:
         if not (releases and main) or releases[-1].is_affected == main[-1].is_affected:
             return None
         release, nightly = releases[-1], main[-1]
-        newest_minor = minor_of(release.newest.version)
-        if minor_of(nightly.newest.version) < newest_minor:
+        nightly_minor = minor_of(nightly.newest.version)
+        if nightly_minor < minor_of(release.newest.version):
             # A later minor was cut from main after that nightly, so its pass shows a fix.
             if any(stretch.is_affected for stretch in releases):
                 return None
-            cut_after = minor_of(nightly.newest.version)
-            later = [step for step in release.steps if minor_of(step.version) > cut_after]
+            later = [step for step in release.steps if minor_of(step.version) > nightly_minor]
             return self.between(nightly.steps, later)
-        if is_in_minor(nightly.start, newest_minor):
+        if unreleased_change(releases, main):
+            return None
+        # A regression comes before the first nightly that has the bug.
+        limit = nightly.steps[0] if nightly.is_affected else nightly.newest
+        older = [step for step in release.steps if step.order < limit.order]
+        if not older:
             return None
         # The release may have got its fix by a cherry-pick, in which case main never passed.
-        if nightly.is_affected and is_in_minor(release.start, newest_minor):
+        fix = release.start if nightly.is_affected else None
+        if fix and minor_of(fix.after.torch) == minor_of(older[-1].version):
             return None
-        older = [step for step in release.steps if step.order < nightly.newest.order]
-        newer = [step for step in nightly.steps if older and step.order > older[-1].order]
-        return self.between(older, newer)
+        return self.between(older, [one for one in nightly.steps if one.order > older[-1].order])
 
     def between(self, earlier: Sequence[Step], later: Sequence[Step]) -> Change | None:
         """The surest change from one stretch to the next. Its two sides are on one Python."""
+        if earlier and any(map(is_too_rare, earlier[-1].measurements)):
+            # The bug may only have become rarer still.
+            return None
         pythons = {m.trial.cell.python for step in earlier for m in step.measurements}
         changes = [
             self._change(before, after)
@@ -127,9 +133,13 @@ class ChangeFinder:
         )
 
 
-def is_in_minor(change: Change | None, minor: tuple[int, int]) -> bool:
-    """Whether it arrived in this minor or a later one."""
-    return change is not None and minor_of(change.after.torch) >= minor
+def unreleased_change(releases: list[Stretch], main: list[Stretch]) -> Change | None:
+    """The last change on main, unless a release has had it since."""
+    change, is_affected = main[-1].start, main[-1].is_affected
+    alike = [stretch.newest for stretch in releases if stretch.is_affected == is_affected]
+    if change and all(step.order < torch_order(change.after.torch) for step in alike):
+        return change
+    return None
 
 
 def _nearest(steps: Iterable[Step], python: str) -> list[Measurement]:

@@ -86,11 +86,18 @@ def _clear_releases(verdicts: list[Verdict], releases: list[str]) -> list[str]:
 
 
 def _admits(timeline: Timeline, version: str) -> bool:
-    if timeline.outcome_on(version) is Outcome.FAILS_DIFFERENTLY:
+    results = [result for result in timeline.results if result.torch == version]
+    if any(result.outcome is Outcome.FAILS_DIFFERENTLY for result in results):
         return False
     finding = timeline.at(version)
-    evidence = [finding] if finding.is_measured else timeline.neighbours(version)
-    return bool(evidence) and all(one.state is State.CLEAR for one in evidence)
+    if finding.is_measured:
+        return finding.state is State.CLEAR
+    if _is_coming(timeline) and not any(
+        step.order > torch_order(version) for step in timeline.steps if not is_on_main(step.version)
+    ):
+        return False
+    around = timeline.neighbours(version)
+    return bool(around) and all(one.state is State.CLEAR for one in around)
 
 
 def _marker(verdict: Verdict) -> str:

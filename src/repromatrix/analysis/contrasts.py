@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from repromatrix.analysis.doubts import (
-    ABSENT,
     Comparison,
     Difference,
     Doubt,
     differences,
     weakness,
 )
-from repromatrix.model.case import Case
+from repromatrix.model.case import Case, package_name
 from repromatrix.model.verdict import MEASURED, SHOWS_BUG, Measurement, Outcome, Result
 
 # The other axes are the names of the libraries in `vary`, which cannot start with a colon.
@@ -80,8 +79,14 @@ def _comes_with(axis: str, difference: Difference, one: Measurement, other: Meas
     if axis == PLATFORM or one.trial.cell.device != other.trial.cell.device:
         return True
     if difference.doubt is Doubt.PACKAGE:
-        return axis not in (PYTHON, CUDA) or ABSENT in (difference.before, difference.after)
+        return axis not in (PYTHON, CUDA) and not _is_asked_for_by_both(difference, one, other)
     return difference.doubt is Doubt.BUILD
+
+
+def _is_asked_for_by_both(package: Difference, one: Measurement, other: Measurement) -> bool:
+    common = set(one.attempts[-1].requirements).intersection(other.attempts[-1].requirements)
+    # Every environment has NumPy.
+    return package.name in {"numpy", *map(package_name, common)}
 
 
 def try_workaround(
@@ -103,7 +108,7 @@ def try_workaround(
         if not controls or result.outcome not in MEASURED:
             continue
         comparisons = [
-            Comparison(before, after, _machine_differences(case, before, after), needed)
+            Comparison(before, after, _unrelated_differences(case, before, after), needed)
             for control in controls
             for before, after in _pairs(control, result)
             if result.outcome is Outcome.PASSES
@@ -112,10 +117,16 @@ def try_workaround(
     return trials
 
 
-def _machine_differences(case: Case, bug: Measurement, own: Measurement) -> tuple[Difference, ...]:
-    """Other packages are no doubt here, since they may be the workaround."""
+def _unrelated_differences(
+    case: Case, bug: Measurement, own: Measurement
+) -> tuple[Difference, ...]:
+    """A package that only one of them asks for is no doubt, since it may be the workaround."""
     found = differences(case, bug, own)
-    return tuple(one for one in found if one.doubt in (Doubt.MACHINE, Doubt.SET_UP))
+    return tuple(
+        one
+        for one in found
+        if one.doubt is not Doubt.PACKAGE or _is_asked_for_by_both(one, bug, own)
+    )
 
 
 def _pairs(one: Result, other: Result) -> list[tuple[Measurement, Measurement]]:

@@ -65,7 +65,7 @@ class Comparison:
         doubts = [one.doubt for one in self.differences if one.doubt]
         if not self.confirmed:
             doubts.append(Doubt.TOO_FEW_ATTEMPTS)
-        elif any(_is_too_rare(side) for side in self.sides):
+        elif any(is_too_rare(side) for side in self.sides):
             doubts.append(Doubt.TOO_RARE)
         return list(dict.fromkeys(doubts))
 
@@ -80,7 +80,7 @@ def weakness(comparison: Comparison) -> tuple[int, int, int]:
     return len(comparison.other_causes), missing, len(comparison.differences)
 
 
-def _is_too_rare(side: Measurement) -> bool:
+def is_too_rare(side: Measurement) -> bool:
     return side.outcome is Outcome.FLAKY and side.reproduced < LOWEST_FLAKY_RATE * side.agreeing
 
 
@@ -111,16 +111,25 @@ def differences(case: Case, before: Measurement, after: Measurement) -> tuple[Di
 def _package_differences(case: Case, before: Attempt, after: Attempt) -> list[Difference]:
     old, new = dict(before.conditions.packages), dict(after.conditions.packages)
     declared = {package_name(text) for text in case.requirements(before.trial.vary)}
+    is_same_request = _request(before) == _request(after) and all(
+        attempt.conditions.build.source in ("pytorch", "pypi") for attempt in (before, after)
+    )
     found = []
     for name in sorted(old.keys() | new.keys()):
         if name == "torch" or old.get(name) == new.get(name):
             continue
-        is_torchs = _is_moved_by_torch(name, before, after)
+        # A package that comes or goes does so with another, whose version then is the doubt.
+        is_brought = is_same_request and (name in old) != (name in new)
+        is_torchs = is_brought or _is_moved_by_torch(name, before, after)
         # What torch moves is worth naming only if the case itself asks for it.
         if not is_torchs or name in declared:
             doubt = None if is_torchs else Doubt.PACKAGE
             found.append(Difference(name, old.get(name, ABSENT), new.get(name, ABSENT), doubt))
     return found
+
+
+def _request(attempt: Attempt) -> set[str]:
+    return set(attempt.requirements).difference(attempt.pins)
 
 
 def _is_moved_by_torch(name: str, before: Attempt, after: Attempt) -> bool:

@@ -77,7 +77,8 @@ def _move_on(timeline: Timeline, start: str, end: str) -> Move:
     effect = Effect.UNMEASURED
     if before.is_measured and after.is_measured:
         effect = _EFFECTS.get((before.state, after.state), Effect.UNMEASURED)
-    if effect in (Effect.BREAKS, Effect.FIXES) and changes and not any(c.firm for c in changes):
+    is_explained = changes and all(change.firm for change in changes)
+    if effect in (Effect.BREAKS, Effect.FIXES) and not is_explained:
         effect = Effect.UNMEASURED
     outcomes = {timeline.outcome_on(start), timeline.outcome_on(end)}
     return Move(effect, timeline, changes, bool(timeline.steps) and outcomes <= ABOUT_THE_BUG)

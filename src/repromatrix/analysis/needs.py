@@ -27,6 +27,11 @@ class Need:
     # Until this version is measured, further results may still move the sides.
     newest_torch: str
 
+    @property
+    def most_attempts(self) -> int:
+        """Inconclusive ones included. After that many, it is given up."""
+        return 2 * self.attempts
+
 
 _Pair = tuple[Need, Need]
 
@@ -38,7 +43,7 @@ def needed_measurements(
     comparisons: list[Comparison] = [c for one in verdict.timelines for c in one.changes]
     comparisons += verdict.contrasts
     comparisons += [trial.comparison for trial in verdict.workaround_trials if trial.comparison]
-    needs = [need for one in comparisons for need in _settle(one, is_possible)]
+    needs = [need for one in comparisons for need in _settle(one, verdict, is_possible)]
     for timeline in verdict.deciding:
         for ways in _controls(timeline):
             needs += _first_possible(ways, is_possible)
@@ -49,7 +54,9 @@ def _first_possible(ways: list[_Pair], is_possible: Callable[[Need], bool]) -> l
     return next((list(pair) for pair in ways if all(map(is_possible, pair))), [])
 
 
-def _settle(comparison: Comparison, is_possible: Callable[[Need], bool]) -> list[Need]:
+def _settle(
+    comparison: Comparison, verdict: Verdict, is_possible: Callable[[Need], bool]
+) -> list[Need]:
     doubts, newest = set(comparison.doubts), comparison.after.torch
     before, after = (
         Need(side.trial, side.platform, comparison.needed, side.attempts[-1].pins, newest)
@@ -59,11 +66,26 @@ def _settle(comparison: Comparison, is_possible: Callable[[Need], bool]) -> list
     if all(side.is_installable for side in comparison.sides):
         if Doubt.BUILD in doubts:
             ways = _on_one_build(before, after)
-        elif Doubt.PACKAGE in doubts:
+        elif Doubt.PACKAGE in doubts and not _is_shown_to_be_a_package(comparison, verdict):
             ways = _with_the_same_packages(comparison, before, after)
     if needs := _first_possible(ways, is_possible):
         return needs
-    return [before, after] if doubts & _REMOVED_BY_REPEATING else []
+    # A side that keeps ending inconclusively stays in doubt, and is not asked for again.
+    is_hopeless = any(
+        side.agreeing < comparison.needed and len(side.attempts) >= before.most_attempts
+        for side in comparison.sides
+    )
+    return [before, after] if doubts & _REMOVED_BY_REPEATING and not is_hopeless else []
+
+
+def _is_shown_to_be_a_package(comparison: Comparison, verdict: Verdict) -> bool:
+    """Whether one side has had the other's packages already, and lost its outcome with them."""
+    outcomes = {side.trial: side.outcome for side in comparison.sides}
+    return any(
+        one.attempts[-1].pins and outcomes.get(one.trial, one.outcome) is not one.outcome
+        for result in verdict.results
+        for one in result.measurements
+    )
 
 
 def _on_one_build(one: Need, other: Need) -> list[_Pair]:
@@ -98,15 +120,15 @@ def _pinned(need: Need, pins: tuple[str, ...]) -> Need:
 def _controls(timeline: Timeline) -> Iterator[list[_Pair]]:
     """A pass counts once its machine and build have shown the bug on a version that has it.
 
-    That matters for the newest version of each line, and for those between a change's sides.
+    That matters for releases, for the newest nightly, and for those between a change's sides.
     """
     reproducing = [step for step in timeline.steps if step.outcome is Outcome.REPRODUCES]
-    newest = {is_on_main(step.version): step for step in timeline.steps}.values()
+    nightlies = [step for step in timeline.steps if is_on_main(step.version)]
     sides = {side.torch for change in timeline.changes for side in change.sides}
     for step in timeline.steps:
         if step.counts or step.version in sides or not reproducing:
             continue
-        if step in newest or any(c.encloses(step.version) for c in timeline.changes):
+        if step not in nightlies[:-1] or any(c.encloses(step.version) for c in timeline.changes):
             # A release, if there is one, since a nightly soon leaves the index.
             control = max(reproducing, key=lambda one: (not is_on_main(one.version), one.order))
             last = max(step.version, control.version, key=torch_order)

@@ -10,8 +10,8 @@ from pydantic import AfterValidator, BaseModel, Field
 from repromatrix.analysis.changes import Change
 from repromatrix.analysis.timeline import Timeline
 from repromatrix.analysis.verdict import Verdict
-from repromatrix.model.cell import is_on_main, torch_order
-from repromatrix.model.verdict import MEASURED, SHOWS_BUG, Outcome, Result, Status
+from repromatrix.model.cell import Channel, is_on_main, torch_order
+from repromatrix.model.verdict import FIXED, MEASURED, SHOWS_BUG, Outcome, Result, Status
 
 # What --fail-on can name.
 CONDITIONS = ("regression", "change", "error")
@@ -34,6 +34,7 @@ class _Change(BaseModel):
 
 
 class _History(BaseModel):
+    platform: str = ""
     device: str
     python: str
     vary: dict[str, str] = Field({}, alias="with")
@@ -42,6 +43,8 @@ class _History(BaseModel):
 
 class _Result(BaseModel):
     cell: str
+    platform: str = ""
+    channel: str = ""
     vary: dict[str, str] = Field({}, alias="with")
     outcome: str
     later_error: str | None = None
@@ -68,6 +71,7 @@ class Event(Enum):
     NEW_STATUS = auto()
     REACHED_A_RELEASE = auto()
     NOW_SHOWS = auto()
+    SHOWS_ON_MAIN = auto()
     NOW_FAILS_DIFFERENTLY = auto()
     NEW_ERROR = auto()
 
@@ -103,7 +107,7 @@ def _new_changes(old: _Case, verdict: Verdict) -> Iterator[News]:
         known = [
             c
             for h in old.histories
-            if (h.device, h.python, h.vary) == conditions
+            if (h.device, h.python, h.vary) == conditions and h.platform in ("", timeline.platform)
             for c in h.changes
         ]
         for change in timeline.changes:
@@ -126,8 +130,16 @@ def _new_changes(old: _Case, verdict: Verdict) -> Iterator[News]:
 
 
 def _new_results(old: _Case, verdict: Verdict) -> Iterator[News]:
-    earlier = {(result.cell, *sorted(result.vary.items())): result for result in old.results}
     for timeline in verdict.timelines:
+        known = [one for one in old.results if one.platform in ("", timeline.platform)]
+        earlier = {(one.cell, *sorted(one.vary.items())): one for one in known}
+        # Main may never have passed, so this is no regression. But it may be a reverted fix.
+        was_on_main = any(
+            one.channel == Channel.NIGHTLY and one.outcome in SHOWS_BUG for one in known
+        )
+        if timeline.status in FIXED and timeline.is_affected_on_main and not was_on_main:
+            newest = [one for one in timeline.points if one.outcome in SHOWS_BUG][-1]
+            yield News(old.id, Event.SHOWS_ON_MAIN, _CHANGE, newest)
         for result in timeline.results:
             was = earlier.get((result.trial.cell.id, *result.trial.vary))
             had_error = was and (was.outcome == Outcome.ERROR or was.later_error)

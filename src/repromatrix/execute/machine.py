@@ -124,6 +124,10 @@ class Machine:
             return str(failure)
         return ""
 
+    def gpu_driver(self, cell: Cell) -> str:
+        gpu = self.gpus.first(cell)
+        return gpu.driver if gpu else ""
+
     def known_resolution(self, job: Job) -> Resolution | None:
         return self.source_for(job).known(job.requirements)
 

@@ -21,6 +21,7 @@ _WORDS = {
     Event.NEW_STATUS: "is now {new}, and was {old}",
     Event.REACHED_A_RELEASE: "reached a release: {new}, and was {old}",
     Event.NOW_SHOWS: "passed, but now shows in {cell}",
+    Event.SHOWS_ON_MAIN: "is fixed in a release, but shows in {cell}",
     Event.NOW_FAILS_DIFFERENTLY: "passed, but fails differently in {cell}: {reason}",
     Event.NEW_ERROR: "error in {cell}: {error}",
 }

@@ -99,8 +99,9 @@ def _caveats(verdict: Verdict, lead: Timeline) -> list[str]:
         caveats.append(f"passes {elsewhere}, but not where the bug has shown")
     if lead.status in FIXED and lead.is_affected_on_main:
         caveats.append("the newest nightly still has it")
-    if lead.status in FIXED and (assumed := verdict.assumed_pythons(lead, points[-1].torch)):
-        caveats.append(f"Python {listing(assumed)} had it too, and was not measured since")
+    fixed = [point.torch for point in points if lead.at(point.torch).is_fixed]
+    if lead.status in FIXED and fixed and (assumed := verdict.assumed_pythons(lead, fixed[-1])):
+        caveats.append(f"Python {listing(assumed)} had it too, and has not been seen to pass")
     for outcome in (Outcome.REPRODUCES, Outcome.PASSES):
         disputed = {r.torch for r in lead.results if r.opposite and r.opposite.outcome is outcome}
         versions = where(points, lambda point: point.torch in disputed)  # noqa: B023

@@ -41,7 +41,7 @@ def _view(verdict: Verdict, start: str, end: str) -> MoveView:
         return MoveView(verdict, move, Outcome.NOT_RUN, Outcome.NOT_RUN, "")
     notes = [conditions_of(timeline, verdict), *map(describe_change, move.changes)]
     if move.effect is Effect.UNMEASURED and move.is_measured_on_both and not move.changes:
-        notes.append("a pass here is in doubt")
+        notes.append("no firm change lies between them")
     if move.effect is Effect.FIXES and (assumed := verdict.assumed_pythons(timeline, end)):
         notes.append(f"not measured on Python {listing(assumed)}")
     before, after = timeline.outcome_on(start), timeline.outcome_on(end)

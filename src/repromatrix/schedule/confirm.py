@@ -53,8 +53,7 @@ def _is_due(state: RunState, need: Need) -> bool:
 
 def _missing_jobs(state: RunState, need: Need) -> list[Job]:
     job = _job_for(state, need)
-    # A trial that keeps ending inconclusively stays in doubt, and is not retried for ever.
-    most = 2 * need.attempts
+    most = need.most_attempts
     if state.has_failed(job) or state.times_finished(job) >= most or not _can_run(state, job):
         return []
     resolution = state.inventory.known_resolution(job)
@@ -64,6 +63,9 @@ def _missing_jobs(state: RunState, need: Need) -> list[Job]:
     if resolution.conflict:
         return []
     stored = job.measurement(state.inventory.conditions(job, resolution))
+    # A new driver is no reason to measure again, but both sides of a doubt need the same one.
+    if stored and stored.attempts[-1].driver != state.inventory.gpu_driver(job.cell):
+        stored = None
     made, agreeing = (len(stored.attempts), stored.agreeing) if stored else (0, 0)
     at_a_time = max(_ATTEMPTS_AT_A_TIME, state.plan.options.jobs)
     missing = min(need.attempts - agreeing, most - made, at_a_time)

@@ -29,6 +29,8 @@ class Inventory(Protocol):
     def gpu_problem(self, cell: Cell) -> str:
         """Why none of its GPUs can serve this cell. Empty if one can, or none is needed."""
 
+    def gpu_driver(self, cell: Cell) -> str: ...
+
     def known_resolution(self, job: Job) -> Resolution | None:
         """The packages that this job would get, if they have been chosen already."""
 
