@@ -20,7 +20,7 @@ def add(
     sources: Annotated[
         list[str],
         Argument(
-            metavar="URL_OR_FILE...", help="Read these GitHub issues, gists or files, or - (stdin)."
+            metavar="URL_OR_FILE", help="Read these GitHub issues, gists or files, or - (stdin)."
         ),
     ],
     bug: o.SymptomOptions,

@@ -245,7 +245,7 @@ class BugOptions(SymptomOptions):
         Words, bug(metavar="NAME[=VALUE]", help="Pass this environment variable to the script.")
     ] = None
     arguments: Annotated[
-        Words, Argument(metavar="[-- ARGUMENTS...]", help="These are passed to the script.")
+        Words, Argument(metavar="-- ARGUMENTS", help="These are passed to the script.")
     ] = None
 
     def overrides(self) -> Overrides:

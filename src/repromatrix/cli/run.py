@@ -194,7 +194,7 @@ def shell(
     folders: o.Folders,
     where: o.BackendOptions,
     command: Annotated[
-        o.Words, Argument(metavar="[-- COMMAND...]", help="Run this command instead of a shell.")
+        o.Words, Argument(metavar="-- COMMAND", help="Run this command instead of a shell.")
     ] = None,
     vary: Annotated[
         o.Words, Option(metavar="NAME=VERSION", help="Choose one of the case's `vary` versions.")

@@ -27,7 +27,7 @@ from repromatrix.report.wording import version_ranges
 def status(
     folders: o.Folders,
     name: Annotated[
-        str | None, Argument(metavar="[CASE]", help="Also list this case's result in each cell.")
+        str | None, Argument(metavar="CASE", help="Also list this case's result in each cell.")
     ] = None,
     case: o.CaseGlobs = None,
     markdown: Annotated[

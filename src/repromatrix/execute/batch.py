@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from repromatrix.backends.protocol import DISK_FULL
-from repromatrix.environments.environment import ALTERED, NoRoomYet, Unavailable
+from repromatrix.environments.environment import ALTERED, Environment, NoRoomYet, Unavailable
 from repromatrix.execute.attempt import CompilerCache, ScriptSetup, run_script
 from repromatrix.execute.machine import Machine
 from repromatrix.execute.queue import Priority, WorkQueue
@@ -68,6 +68,7 @@ class Batch:
         self._queue = queue
         self._tell = tell
         self._resolutions: dict[Job, Resolution] = {}
+        self._environments: dict[Resolution, Environment] = {}
         self._smoke_test = SmokeTest()
 
     def run(self, spare: int) -> None:
@@ -147,12 +148,19 @@ class Batch:
     def _install_dependencies(self, jobs: list[Job]) -> bool:
         try:
             with self._machine.locks.turn_to_run(alone=False):
-                self.source.environment(self._resolutions[jobs[0]])
+                self._environment(jobs[0])
         except Unavailable as failure:
             for job in jobs:
                 self._fail(job, failure)
             return False
         return True
+
+    def _environment(self, job: Job) -> Environment:
+        """Remembered until an attempt finds it edited, since asking for it checks every file."""
+        resolution = self._resolutions[job]
+        environment = self._environments.get(resolution) or self.source.environment(resolution)
+        self._environments[resolution] = environment
+        return environment
 
     def _done_installing(self) -> None:
         """Installs take turns, so the next cell's should not start before this."""
@@ -185,8 +193,7 @@ class Batch:
         with self._machine.gpus.turn(job.cell, is_alone, is_distributed) as gpus:
             setup = ScriptSetup(
                 self.source.backend,
-                # Asked for again, in case an earlier attempt altered it.
-                self.source.environment(self._resolutions[job]),
+                self._environment(job),
                 limits,
                 gpus,
                 network=self._machine.mirrors if case.network else None,
@@ -197,6 +204,8 @@ class Batch:
             )
             watched = [*map(package_name, job.requirements), *case.modules]
             run = run_script(setup, case.source, watched)
+            if run.fault == ALTERED:
+                self._environments.clear()
         attempt = Attempt(
             id=secrets.token_hex(8),
             time=now(),
