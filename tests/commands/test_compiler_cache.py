@@ -4,6 +4,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from repromatrix.model.records import Attempt
+from repromatrix.store.files import Store
 from support.engine import ENGINE_VARIABLES, connected
 from support.workspace import PYTHON
 
@@ -51,4 +53,7 @@ def test_an_attempt_gets_the_cpu_tests_and_headers_and_no_kernel_or_graph(
     assert output.results("bug")[0]["reason"].endswith("['c.h', 'c.h.gch', 'cab.cpp', 'cab.so']")
     assert output.outcomes("about-the-compiler") == ["passes"]
     if place == "local":
-        assert workspace.run(*arguments, "--cold").outcomes("bug") == ["flaky"]
+        workspace.run(*arguments, "--cold")
+        records = Store(workspace.folder / "reports/results").records
+        (cold,) = [one for one in records if isinstance(one, Attempt) and one.cold]
+        assert (cold.trial.case, cold.ending.exit_code) == ("bug", 0)

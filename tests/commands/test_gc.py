@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from repromatrix.analysis.thinning import forgettable
-from support.records import series, verdict_of
+from support.records import results_of, series, verdict_of
 from support.workspace import wait_until
 
 NIGHTLIES = [f"2.17.0.dev202612{day:02}" for day in range(1, 13)]
@@ -53,7 +53,7 @@ def test_gc_spares_the_environment_of_a_running_attempt(workspace, index, tmp_pa
 def test_thinning_changes_no_status_and_no_change(kinds):
     records = series(" ".join(map(":".join, zip(["2.16.0", *NIGHTLIES], kinds, strict=True))))
     whole = verdict_of(records, releases=NIGHTLIES)
-    gone = forgettable([whole], keep_newest=0)
+    gone = forgettable(results_of(records, releases=NIGHTLIES), keep_newest=0)
     thinned = verdict_of([r for r in records if r.trial.cell.torch not in gone], releases=NIGHTLIES)
     assert (thinned.status, thinned.timelines[0].changes) == (
         whole.status,

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+from support import forked
 from support.wheels import torch_files
 
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -125,11 +126,18 @@ class Workspace:
             stderr=subprocess.PIPE,
         )
 
-    def cli(self, *arguments, status=0, input="", **options):
-        with self.start(*arguments, **options) as process:
-            out, err = process.communicate(input, timeout=1200)
+    def cli(self, *arguments, status=0, input="", **env):
+        words = [*map(str, arguments)]
+        done = forked.run(words, self.folder, self.env | env, input, timeout=1200)
+        assert done.returncode == status, done.stdout + done.stderr
+        assert input or "Traceback" not in done.stderr
+        return Output(done.stdout, done.stderr)
+
+    def nox(self, *arguments, status=0):
+        with self.start(*arguments, module="nox") as process:
+            out, err = process.communicate(timeout=1200)
         assert process.returncode == status, out + err
-        assert input or "Traceback" not in err
+        assert "Traceback" not in err
         return Output(out, err)
 
     def run(self, *arguments, **options):
