@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from repromatrix.model.errors import InputError
-from repromatrix.report.site import Findings, write_report
+from repromatrix.report.site import ReportContents, write_report
 from support.records import series, verdict_of
 from support.workspace import FIXED_IN_2_11, REPOSITORY
 
@@ -26,7 +26,7 @@ BY_HAND = {
 
 
 def report(folder, history="2.7.1:RRR 2.8.0:PPP"):
-    write_report(folder, Findings([verdict_of(series(history) if history else [])]))
+    write_report(folder, ReportContents([verdict_of(series(history) if history else [])]))
 
 
 def put(path, text):

@@ -10,7 +10,7 @@ import pytest
 from repromatrix import privacy
 from repromatrix.report.details import compare_link
 from repromatrix.report.labels import label_of
-from repromatrix.report.site import Findings, write_report
+from repromatrix.report.site import ReportContents, write_report
 from support.records import make_case, observe, raising, series, verdict_of
 from support.sample import HOSTILE, NIGHTLY
 
@@ -81,14 +81,14 @@ def test_a_release_page_keeps_exact_changes_from_inexact_ones(site):
 
 def test_a_release_is_compared_with_the_release_before_it_and_not_with_its_nightlies(tmp_path):
     records = series("2.10.0:PPP 2.11.0.dev20260101:RRR 2.11.0:RRR")
-    write_report(tmp_path, Findings([verdict_of(records)]))
+    write_report(tmp_path, ReportContents([verdict_of(records)]))
     assert "Regressed in 2.11.0" in Page(tmp_path / "releases/2.11.0.html").text
     assert "From 2.10.0 to 2.11.0: breaks 1" in Page(tmp_path / "upgrade.html").text
 
 
 def test_a_fix_that_another_machine_contradicts_is_not_counted_or_offered(tmp_path):
     records = series("2.7.1:RRR 2.8.0:RRR", gpu="T4") + series("2.8.0:PPP", gpu="H100")
-    write_report(tmp_path, Findings([verdict_of(records)]))
+    write_report(tmp_path, ReportContents([verdict_of(records)]))
     assert "On 2.8.0: 1 still broken" in Page(tmp_path / "index.html").text
     assert "fixes 0" in Page(tmp_path / "upgrade.html").text
     assert "torch>=" not in Page(tmp_path / "pages/bug.html").text
@@ -119,7 +119,7 @@ def test_a_strangers_text_stays_text(site):
 
 
 def test_a_huge_log_is_cut(tmp_path):
-    write_report(tmp_path, Findings([verdict_of(series("2.8.0:R", log="x" * 10**7))]))
+    write_report(tmp_path, ReportContents([verdict_of(series("2.8.0:R", log="x" * 10**7))]))
     assert (tmp_path / "pages/bug.html").stat().st_size < 100_000
 
 
@@ -133,7 +133,7 @@ def test_nothing_published_names_the_hosts_home_user_or_secrets(tmp_path, monkey
     case = make_case("issue = 'https://github.com/zelda/a/issues/1'", f"'{leak}'")
     try:
         records = [observe("2.8.0", raising("KeyError", leak), case, log=leak)]
-        write_report(tmp_path, Findings([verdict_of(records, case)], [leak]))
+        write_report(tmp_path, ReportContents([verdict_of(records, case)], [leak]))
     finally:
         for cached in caches:
             cached.cache_clear()
@@ -145,7 +145,7 @@ def test_nothing_published_names_the_hosts_home_user_or_secrets(tmp_path, monkey
 
 
 def test_an_empty_store_gives_pages_that_say_what_to_run(tmp_path):
-    write_report(tmp_path, Findings([verdict_of([])]))
+    write_report(tmp_path, ReportContents([verdict_of([])]))
     assert "Nothing has been measured" in Page(tmp_path / "index.html").text
     for name in ("index.html", "upgrade.html"):
         assert "nox -s matrix" in Page(tmp_path / name).text
@@ -153,5 +153,5 @@ def test_an_empty_store_gives_pages_that_say_what_to_run(tmp_path):
 
 def test_the_pages_of_a_removed_case_go(tmp_path, findings):
     write_report(tmp_path, findings)
-    write_report(tmp_path, Findings([verdict_of([])]))
+    write_report(tmp_path, ReportContents([verdict_of([])]))
     assert sorted(path.name for path in tmp_path.glob("*/*")) == ["bug.html", "bug.svg"]

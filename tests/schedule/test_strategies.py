@@ -17,7 +17,6 @@ from repromatrix.model.records import (
     StageAttempt,
     TorchBuild,
 )
-from repromatrix.schedule.axis import TorchAxis
 from repromatrix.schedule.bisect import Bisection
 from repromatrix.schedule.confirm import confirm
 from repromatrix.schedule.job import Purpose
@@ -25,6 +24,7 @@ from repromatrix.schedule.plan import Options, Plan
 from repromatrix.schedule.state import RunState
 from repromatrix.schedule.strategies import bisect_each, follow_sweep
 from repromatrix.schedule.sweep import sweep
+from repromatrix.schedule.target import SearchTarget
 from support.records import CASE, ENDINGS, PLATFORM, make_case, observe, series
 from support.workspace import SYMPTOM
 
@@ -36,6 +36,7 @@ INDUCTOR = make_case(body="import torch\ntorch.compile(abs)(1)")
 class FakeInventory:
     cpu: str = "some cpu"
     has_gpu: bool = False
+    driver: str = ""
     is_resolved: bool = True
     conflicting: set = field(default_factory=set)
 
@@ -56,7 +57,7 @@ class FakeInventory:
         return "no GPU" if cell.device == "cuda" and not self.has_gpu else ""
 
     def gpu_driver(self, cell):
-        return ""
+        return self.driver
 
     def known_resolution(self, job):
         build = TorchBuild("pytorch", f"torch-{job.cell.torch}.whl", "")
@@ -148,6 +149,12 @@ def test_a_side_from_another_machine_is_measured_here_from_the_start():
     assert versions_of(confirm(state)) == ["2.7.1"] * 3
 
 
+def test_a_side_from_an_older_driver_is_measured_again_with_the_current_one():
+    stored = series("2.7.1:RRR", driver="570.1") + series("2.8.0:PPP", driver="580.2")
+    state = state_of("2.7.1 2.8.0", stored, inventory=FakeInventory(driver="580.2"))
+    assert versions_of(confirm(state)) == ["2.7.1"] * 3
+
+
 def test_until_its_packages_are_chosen_a_side_gets_one_job_that_may_reuse():
     state = state_of("2.7.1", series("2.7.1:R 2.8.0:P"), inventory=FakeInventory(is_resolved=False))
     assert [job.may_reuse for job in confirm(state)] == [True]
@@ -181,9 +188,9 @@ def test_narrowing_shares_each_install_and_confirms_only_the_final_sides():
 @pytest.mark.parametrize("fix", RELEASES[1:])
 def test_bisecting_finds_and_confirms_any_fix_with_few_installs(fix):
     state = state_of(" ".join(RELEASES), exact=True)
-    bisection = Bisection(TorchAxis(CASE, "3.11", ("cpu",), ()), RELEASES, [])
+    bisection = Bisection(SearchTarget(CASE, "3.11", ("cpu",), ()), RELEASES, [])
     done = play(state, partial(bisect_each, bisections=[bisection]), fixed_in(fix))
-    (change,) = bisection.axis.timeline(state).changes
+    (change,) = bisection.target.timeline(state).changes
     assert (change.after.torch, change.exact, change.confirmed) == (fix, True, True)
     assert len(set(versions_of(done))) <= math.ceil(math.log2(len(RELEASES))) + 2
 

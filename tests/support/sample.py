@@ -4,7 +4,7 @@ from repromatrix.analysis.news import Event, News
 from repromatrix.analysis.results import Results
 from repromatrix.matrix.releases import tabled_releases
 from repromatrix.model.records import PlanRecord
-from repromatrix.report.site import Findings
+from repromatrix.report.site import ReportContents
 from support.records import PLATFORM, make_case, observe, raising, series
 from support.workspace import SYMPTOM
 
@@ -67,4 +67,4 @@ def sample_findings():
         ),
         News(odd.id, Event.NOW_FAILS_DIFFERENTLY, frozenset(), results.verdict(odd).results[0]),
     ]
-    return Findings(list(map(results.verdict, cases)), [HOSTILE], news)
+    return ReportContents(list(map(results.verdict, cases)), [HOSTILE], news)

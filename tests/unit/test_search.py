@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from repromatrix.matrix.releases import tabled_releases
 from repromatrix.model.cell import minor_of, torch_order
-from repromatrix.model.verdict import CONCLUSIVE, Outcome
+from repromatrix.model.verdict import REPRODUCES_OR_PASSES, Outcome
 from repromatrix.schedule.search import next_to_bisect, next_to_narrow
 
 R, P, D = Outcome.REPRODUCES, Outcome.PASSES, Outcome.FAILS_DIFFERENTLY
@@ -18,7 +18,7 @@ VERSIONS = RELEASES + NIGHTLIES
 
 
 def gaps(known):
-    conclusive = sorted((v for v in known if known[v] in CONCLUSIVE), key=torch_order)
+    conclusive = sorted((v for v in known if known[v] in REPRODUCES_OR_PASSES), key=torch_order)
     return [(a, b) for a, b in itertools.pairwise(conclusive) if known[a] is not known[b]]
 
 
@@ -51,7 +51,9 @@ def test_one_change_is_found_within_the_bound_on_installs(change, stored, at_han
 @given(st.lists(st.sampled_from([R, P, D]), min_size=len(RELEASES), max_size=len(RELEASES)))
 def test_no_change_is_left_with_an_untried_release_between_its_sides(outcomes):
     known, _ = search(dict(zip(RELEASES, outcomes, strict=True)))
-    conclusive = [n for n, version in enumerate(RELEASES) if known.get(version) in CONCLUSIVE]
+    conclusive = [
+        n for n, version in enumerate(RELEASES) if known.get(version) in REPRODUCES_OR_PASSES
+    ]
     for before, after in itertools.pairwise(conclusive):
         if outcomes[before] is not outcomes[after]:
             assert {*RELEASES[before:after]} <= known.keys()

@@ -39,7 +39,7 @@ class Step:
     # Those that have this outcome, on any build and machine.
     measurements: tuple[Measurement, ...]
     # False for a pass on only such builds and machines as have never had the bug.
-    counts: bool
+    is_evidence: bool
 
     @property
     def is_affected(self) -> bool:
@@ -144,7 +144,9 @@ def unreleased_change(releases: list[Stretch], main: list[Stretch]) -> Change | 
 
 def _nearest(steps: Iterable[Step], python: str) -> list[Measurement]:
     """Those of the first step that is solid. Flaky ones and passes that do not count come last."""
-    for step in sorted(steps, key=lambda step: step.outcome is Outcome.FLAKY or not step.counts):
+    for step in sorted(
+        steps, key=lambda step: step.outcome is Outcome.FLAKY or not step.is_evidence
+    ):
         if found := [one for one in step.measurements if one.trial.cell.python == python]:
             return found
     return []

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from packaging.version import Version
+
 from repromatrix.analysis.contrasts import PYTHON
 from repromatrix.analysis.timeline import State, Timeline
 from repromatrix.analysis.verdict import Verdict
@@ -38,7 +40,7 @@ class Constraint:
 
 
 def find_constraint(verdicts: Iterable[Verdict]) -> Constraint:
-    """It also excludes each untested release that borders on a bug, since that may have it."""
+    """Excludes the releases with these bugs, and the untested ones that border on them."""
     bugs = [verdict for verdict in verdicts if not verdict.case.workaround_for]
     known = {v for one in bugs for v in (*one.releases, *(r.torch for r in one.results))}
     releases = sorted((v for v in known if channel_of(v) is Channel.STABLE), key=torch_order)
@@ -92,7 +94,7 @@ def _admits(timeline: Timeline, version: str) -> bool:
     finding = timeline.at(version)
     if finding.is_measured:
         return finding.state is State.CLEAR
-    if _is_coming(timeline) and not any(
+    if _next_release_may_have_bug(timeline) and not any(
         step.order > torch_order(version) for step in timeline.steps if not is_on_main(step.version)
     ):
         return False
@@ -107,7 +109,7 @@ def _marker(verdict: Verdict) -> str:
         for contrast in verdict.contrasts
         if contrast.axis == PYTHON and contrast.is_exclusive and contrast.firm
     ]
-    clauses = [f'python_version != "{python}"' for python in sorted(spared, key=torch_order)]
+    clauses = [f'python_version != "{python}"' for python in sorted(spared, key=Version)]
     return f"; {' and '.join(clauses)}" if clauses else ""
 
 
@@ -120,7 +122,7 @@ def _add_notes(
         found.fails_differently[name] = [version for version in releases if version in failing]
     if _marker(verdict):
         pythons = {python for timeline in verdict.deciding for python in timeline.pythons}
-        found.only_on_pythons[name] = sorted(pythons, key=torch_order)
+        found.only_on_pythons[name] = sorted(pythons, key=Version)
     assumed = {
         python
         for timeline in verdict.deciding
@@ -128,7 +130,7 @@ def _add_notes(
         for python in verdict.assumed_pythons(timeline, version)
     }
     if assumed:
-        found.assumed_pythons[name] = sorted(assumed, key=torch_order)
+        found.assumed_pythons[name] = sorted(assumed, key=Version)
 
 
 def _requirement(verdicts: list[Verdict], releases: list[str]) -> str:
@@ -142,11 +144,15 @@ def _requirement(verdicts: list[Verdict], releases: list[str]) -> str:
             clauses.append(f"!={major}.{minor}.*" if is_whole_minor else f"!={release}")
     if last + 1 < len(releases):
         clauses.append(f"<{releases[last + 1]}")
-    elif any(_is_coming(timeline) for verdict in verdicts for timeline in verdict.deciding):
+    elif any(
+        _next_release_may_have_bug(timeline)
+        for verdict in verdicts
+        for timeline in verdict.deciding
+    ):
         clauses.append(f"<={clear[-1]}")
     return "torch" + ",".join(dict.fromkeys(clauses))
 
 
-def _is_coming(timeline: Timeline) -> bool:
+def _next_release_may_have_bug(timeline: Timeline) -> bool:
     """Whether a nightly or a candidate has the bug, so that the next release may have it too."""
     return timeline.is_affected_on_main or timeline.status is Status.REGRESSED_IN_PRERELEASE

@@ -33,7 +33,7 @@ class Contrast(Comparison):
 
 
 @dataclass(frozen=True)
-class WorkaroundTrial:
+class WorkaroundResult:
     """A workaround's result in a cell where its bug reproduces."""
 
     result: Result
@@ -89,9 +89,9 @@ def _is_asked_for_by_both(package: Difference, one: Measurement, other: Measurem
     return package.name in {"numpy", *map(package_name, common)}
 
 
-def try_workaround(
+def find_workaround_results(
     case: Case, own: Sequence[Result], bug: Sequence[Result], needed: int
-) -> list[WorkaroundTrial]:
+) -> list[WorkaroundResult]:
     """A workaround's pass means something only where the bug itself shows every time."""
     reproducing = defaultdict(list)
     for result in bug:
@@ -113,7 +113,7 @@ def try_workaround(
             for before, after in _pairs(control, result)
             if result.outcome is Outcome.PASSES
         ]
-        trials.append(WorkaroundTrial(result, min(comparisons, key=weakness, default=None)))
+        trials.append(WorkaroundResult(result, min(comparisons, key=weakness, default=None)))
     return trials
 
 

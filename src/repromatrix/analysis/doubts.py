@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from repromatrix.analysis.places import place_of
 from repromatrix.model.case import Case, comes_with_torch, package_name, unsatisfied
 from repromatrix.model.records import Attempt
 from repromatrix.model.verdict import Measurement, Outcome, Result
@@ -112,7 +113,7 @@ def _package_differences(case: Case, before: Attempt, after: Attempt) -> list[Di
     old, new = dict(before.conditions.packages), dict(after.conditions.packages)
     declared = {package_name(text) for text in case.requirements(before.trial.vary)}
     is_same_request = _request(before) == _request(after) and all(
-        attempt.conditions.build.source in ("pytorch", "pypi") for attempt in (before, after)
+        attempt.conditions.build.is_installable for attempt in (before, after)
     )
     found = []
     for name in sorted(old.keys() | new.keys()):
@@ -148,14 +149,13 @@ def _is_moved_by_torch(name: str, before: Attempt, after: Attempt) -> bool:
 
 def _other_differences(before: Attempt, after: Attempt) -> list[Difference]:
     old, new = before.conditions, after.conditions
-    # PyPI has one build of each release, so there the CUDA version is one of torch's own pins.
-    is_from_pypi = old.build.source == new.build.source == "pypi"
+    is_same_build = place_of(before).cuda == place_of(after).cuda
     facts = [
         (
             "cuda",
             before.trial.cell.cuda,
             after.trial.cell.cuda,
-            None if is_from_pypi else Doubt.BUILD,
+            None if is_same_build else Doubt.BUILD,
         ),
         ("gpu", old.host.gpu, new.host.gpu, Doubt.MACHINE),
         ("driver", before.driver, after.driver, Doubt.MACHINE),

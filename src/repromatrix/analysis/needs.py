@@ -42,7 +42,7 @@ def needed_measurements(
     """`is_possible` rules out a build that does not exist, or pins that cannot be installed."""
     comparisons: list[Comparison] = [c for one in verdict.timelines for c in one.changes]
     comparisons += verdict.contrasts
-    comparisons += [trial.comparison for trial in verdict.workaround_trials if trial.comparison]
+    comparisons += [trial.comparison for trial in verdict.workaround_results if trial.comparison]
     needs = [need for one in comparisons for need in _settle(one, verdict, is_possible)]
     for timeline in verdict.deciding:
         for ways in _controls(timeline):
@@ -126,7 +126,7 @@ def _controls(timeline: Timeline) -> Iterator[list[_Pair]]:
     nightlies = [step for step in timeline.steps if is_on_main(step.version)]
     sides = {side.torch for change in timeline.changes for side in change.sides}
     for step in timeline.steps:
-        if step.counts or step.version in sides or not reproducing:
+        if step.is_evidence or step.version in sides or not reproducing:
             continue
         if step not in nightlies[:-1] or any(c.encloses(step.version) for c in timeline.changes):
             # A release, if there is one, since a nightly soon leaves the index.

@@ -14,7 +14,7 @@ from repromatrix.model.cell import Channel, is_on_main, torch_order
 from repromatrix.model.verdict import FIXED, MEASURED, SHOWS_BUG, Outcome, Result, Status
 
 # What --fail-on can name.
-CONDITIONS = ("regression", "change", "error")
+FAIL_ON_KINDS = ("regression", "change", "error")
 
 
 def _checked_version(label: str) -> str:
@@ -97,7 +97,7 @@ def news_since(baseline: Baseline, verdicts: Iterable[Verdict]) -> list[News]:
         old = earlier.get(verdict.case.id, _Case(id=verdict.case.id))
         found = [*_new_changes(old, verdict), *_new_results(old, verdict)]
         news += [*found, *_new_status(old, verdict, found)]
-    return sorted(news, key=lambda item: [kind not in item.kinds for kind in CONDITIONS])
+    return sorted(news, key=lambda item: [kind not in item.kinds for kind in FAIL_ON_KINDS])
 
 
 def _new_changes(old: _Case, verdict: Verdict) -> Iterator[News]:

@@ -175,7 +175,7 @@ class Results:
         return self._verdicts[case]
 
     def _cells_of(self, case: Case) -> list[_CellOnPlatform]:
-        """A cell that only narrowed another case's change is not one that this case lacks."""
+        """The planned cells and those it has tried, but none that only narrowed another case."""
         cells = {(trial.cell, platform) for trial, platform in self._tries[case.id]}
         newest = max((plan.time for plan in self._plans), default=None)
         for plan in self._plans:

@@ -15,7 +15,10 @@ from repromatrix.model.verdict import Outcome
 
 
 def forgettable(results: Results, keep_newest: int) -> set[str]:
-    """An old nightly cannot be measured again, so an edit that may be undone must not cost it."""
+    """The nightlies that no verdict needs, for the current or an earlier form of any case.
+
+    An old nightly cannot be measured again, so an edit that may be undone must not cost it.
+    """
     verdicts = [results.verdict(case) for case in results.cases.values()]
     versions = {result.torch for verdict in verdicts for result in verdict.results}
     nightlies = sorted((v for v in versions if torch_order(v).is_devrelease), key=torch_order)

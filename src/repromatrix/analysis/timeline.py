@@ -11,6 +11,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from packaging.version import Version
+
 from repromatrix.analysis.changes import Change, ChangeFinder, Step, Stretch
 from repromatrix.analysis.places import BugPlaces
 from repromatrix.analysis.status import status_of
@@ -47,7 +49,7 @@ class Timeline:
         self.platform = self.results[0].platform
         self.device = trial.cell.device
         self.vary = trial.vary
-        self.pythons = tuple(sorted({r.trial.cell.python for r in results}, key=torch_order))
+        self.pythons = tuple(sorted({r.trial.cell.python for r in results}, key=Version))
 
         # For each version, oldest first, the result that speaks for it.
         self._points = {
@@ -88,6 +90,11 @@ class Timeline:
         return list(self._points.values())
 
     @property
+    def is_in_doubt(self) -> bool:
+        """Whether its status tells of a change that is not firm."""
+        return bool(self.latest_change and not self.latest_change.firm)
+
+    @property
     def is_affected_on_main(self) -> bool:
         """Whether the newest nightly has the bug, unless a later minor has been released since."""
         main, releases = self._lines[True], self._lines[False]
@@ -126,7 +133,7 @@ class Timeline:
         findings = {}
         for stretch in line:
             for step in stretch.steps:
-                for measurement in step.measurements if step.counts else ():
+                for measurement in step.measurements if step.is_evidence else ():
                     findings[measurement.torch] = self._finding(step, stretch, line)
         return findings
 
@@ -172,13 +179,13 @@ def _steps(results: list[Result]) -> list[Step]:
         if not deciding:
             continue
         best = min(deciding, key=precedence)
-        counts = best.outcome in SHOWS_BUG or places.are_cleared_by(deciding)
+        is_evidence = best.outcome in SHOWS_BUG or places.are_cleared_by(deciding)
         alike = [one for one in reversed(measurements) if one.outcome is best.outcome]
-        if not counts:
+        if not is_evidence:
             # It may still date a change, in doubt, unless its machine is known to hide the bug.
             alike = [one for one in alike if not places.is_spared(one)]
         if alike:
-            steps.append(Step(best.torch, best.outcome, tuple(alike), counts))
+            steps.append(Step(best.torch, best.outcome, tuple(alike), is_evidence))
     return steps
 
 

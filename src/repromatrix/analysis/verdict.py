@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from repromatrix.analysis.changes import ChangeFinder
 from repromatrix.analysis.contrasts import (
     Contrast,
-    WorkaroundTrial,
+    WorkaroundResult,
     find_contrasts,
-    try_workaround,
+    find_workaround_results,
 )
 from repromatrix.analysis.doubts import confirmations_for
 from repromatrix.analysis.releases import KnownReleases
@@ -19,7 +19,7 @@ from repromatrix.judge.outcome import Criterion
 from repromatrix.model.case import Case
 from repromatrix.model.cell import Channel, is_on_main, torch_order
 from repromatrix.model.records import IssueState
-from repromatrix.model.verdict import CONCLUSIVE, FIXED, MEASURED, Outcome, Result, Status
+from repromatrix.model.verdict import FIXED, MEASURED, REPRODUCES_OR_PASSES, Outcome, Result, Status
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Verdict:
     contrasts: tuple[Contrast, ...]
     # For a workaround: its bug, and its own results where that reproduces.
     bug: "Verdict | None"
-    workaround_trials: tuple[WorkaroundTrial, ...]
+    workaround_results: tuple[WorkaroundResult, ...]
     # How many agreeing attempts confirm one side of a change.
     confirmations: int
     # The torch versions known to exist, measured or not.
@@ -54,7 +54,7 @@ class Verdict:
     def is_in_doubt(self) -> bool:
         """Whether the status tells of a change that is not firm. A fix must be firm everywhere."""
         told = self.deciding if self.status in FIXED else self.deciding[:1]
-        return any(one.latest_change and not one.latest_change.firm for one in told)
+        return any(timeline.is_in_doubt for timeline in told)
 
     @property
     def fixed_from(self) -> str | None:
@@ -92,7 +92,7 @@ class Verdict:
         """Whether it passes, and yet no view may show that as good news."""
         if result.outcome is not Outcome.PASSES:
             return False
-        for trial in self.workaround_trials:
+        for trial in self.workaround_results:
             if trial.result.trial == result.trial and trial.comparison:
                 return not trial.comparison.firm
         for timeline in self.deciding:
@@ -138,7 +138,7 @@ def make_verdict(
 
     trials = []
     if bug:
-        trials = try_workaround(case, results, bug.results, max(needed, bug.confirmations))
+        trials = find_workaround_results(case, results, bug.results, max(needed, bug.confirmations))
     return Verdict(
         case=case,
         criterion=criterion,
@@ -147,7 +147,7 @@ def make_verdict(
         deciding=tuple(deciding),
         contrasts=tuple(find_contrasts(case, results, needed)),
         bug=bug,
-        workaround_trials=tuple(trials),
+        workaround_results=tuple(trials),
         confirmations=needed,
         releases=releases.versions,
         upstream=upstream,
@@ -207,7 +207,7 @@ def _in_order(timelines: Iterable[Timeline]) -> list[Timeline]:
 
     def coverage(timeline: Timeline) -> tuple[int, int, int]:
         outcomes = [point.outcome for point in timeline.points]
-        conclusive = sum(outcome in CONCLUSIVE for outcome in outcomes)
+        conclusive = sum(outcome in REPRODUCES_OR_PASSES for outcome in outcomes)
         measured = sum(outcome in MEASURED for outcome in outcomes)
         return conclusive, measured, -outcomes.count(Outcome.NOT_RUN)
 

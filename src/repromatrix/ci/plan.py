@@ -28,7 +28,7 @@ def plan_night(runner: Runner, images: Sequence[ReadyImage], gpu_runner: str) ->
             continue
         if job.cell.device == "cpu" or gpu_runner:
             resolutions[job] = runner.machine.known_resolution(job)
-        elif job.adds_to_result(failure := job.failure(SetupFailureKind.NO_GPU, NO_GPU_RUNNER)):
+        elif job.is_worth_storing(failure := job.failure(SetupFailureKind.NO_GPU, NO_GPU_RUNNER)):
             runner.project.store.add(failure)
 
     # All at once, so that one library version meets every torch. What fails is not counted,

@@ -22,7 +22,7 @@ from repromatrix.model.errors import InputError
 from repromatrix.model.reason import Code
 from repromatrix.model.records import SetupFailure, SetupFailureKind, now
 from repromatrix.model.text import count
-from repromatrix.report.site import Findings
+from repromatrix.report.site import ReportContents
 from repromatrix.store.files import Store
 
 _JOB_DIED = "its job ended without a result: see that job's log"
@@ -40,7 +40,7 @@ class _Need(BaseModel):
 
 @dataclass
 class Night:
-    findings: Findings
+    findings: ReportContents
     # New regressions and errors: those that the branch did not hold.
     news: list[News]
     # What went wrong in the service itself.
@@ -89,7 +89,7 @@ def end_night(cases: Path, globs: list[str], reports: Path, needs_json: str) -> 
     verdicts = project.verdicts(corpus)
     problems = list(dict.fromkeys([*failures, *problems, *project.store.damage]))
     news = news_since(before, verdicts) if before else []
-    findings = Findings(verdicts, problems, project.news(verdicts))
+    findings = ReportContents(verdicts, problems, project.news(verdicts))
     return Night(
         findings, [item for item in news if item.kinds & {"regression", "error"}], failures
     )

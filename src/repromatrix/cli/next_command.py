@@ -11,7 +11,7 @@ from repromatrix.cases.overrides import Overrides
 from repromatrix.commands.try_ import has_own_code
 from repromatrix.model.case import Case
 from repromatrix.model.cell import torch_order
-from repromatrix.model.verdict import CONCLUSIVE, Outcome, Result, Status
+from repromatrix.model.verdict import REPRODUCES_OR_PASSES, Outcome, Result, Status
 from repromatrix.report.answer import output_lines
 
 _ONE_OFF = ("--json", "--rerun", "--refresh", "--stage")
@@ -22,7 +22,7 @@ def command_after_try(
 ) -> list[str]:
     if command := command_for_symptom("try", verdict, results):
         return command
-    if not any(result.outcome in CONCLUSIVE for result in results):
+    if not any(result.outcome in REPRODUCES_OR_PASSES for result in results):
         return []
     changes = [change for timeline in verdict.timelines for change in timeline.changes]
     if changes and all(change.exact for change in changes):

@@ -9,7 +9,7 @@ from typing import Annotated
 from rich.text import Text
 from typer import Argument, Exit, Option
 
-from repromatrix.analysis.news import CONDITIONS, news_since
+from repromatrix.analysis.news import FAIL_ON_KINDS, news_since
 from repromatrix.analysis.trials import ruled_out
 from repromatrix.cli import options as o
 from repromatrix.cli.console import say, show, show_json
@@ -110,8 +110,8 @@ def run(
 
 def _fail_on_conditions(text: str) -> set[str]:
     conditions = {word.strip().lower() for word in text.split(",")} - {""}
-    for word in sorted(conditions.difference(CONDITIONS)):
-        raise InputError(f"--fail-on: unknown condition '{word}'. {suggest(word, CONDITIONS)}")
+    for word in sorted(conditions.difference(FAIL_ON_KINDS)):
+        raise InputError(f"--fail-on: unknown condition '{word}'. {suggest(word, FAIL_ON_KINDS)}")
     return conditions
 
 

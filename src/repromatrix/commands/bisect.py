@@ -20,9 +20,9 @@ from repromatrix.model.errors import HostError, InputError
 from repromatrix.model.verdict import MEASURED
 from repromatrix.report.details import compare_link
 from repromatrix.report.document import Document
-from repromatrix.schedule.axis import TorchAxis
 from repromatrix.schedule.bisect import Bisection
 from repromatrix.schedule.strategies import bisect_each
+from repromatrix.schedule.target import SearchTarget
 
 
 def open_case_or_script(
@@ -50,14 +50,14 @@ def bisect_case(runner: Runner, flags: Axes) -> list[Document]:
     """Returns what each search found. Bad input raises InputError before anything is installed."""
     (case,) = runner.state.plan.cases
     bisections = _plan_bisections(runner, case, flags)
-    runner.plan(
-        cell for one in bisections for cell in one.axis.cells(runner.state, one.versions).values()
+    runner.set_cells(
+        cell for one in bisections for cell in one.target.cells(runner.state, one.versions).values()
     )
     for note in [*runner.machine.catalog.notes, *runner.project.store.damage]:
         runner.progress.note(note)
     runner.store_plan()
     runner.measure(partial(bisect_each, bisections=bisections))
-    return [_findings(one, one.axis.timeline(runner.state)) for one in bisections]
+    return [_bisection_document(one, one.target.timeline(runner.state)) for one in bisections]
 
 
 def _plan_bisections(runner: Runner, case: Case, flags: Axes) -> list[Bisection]:
@@ -75,7 +75,7 @@ def _plan_bisections(runner: Runner, case: Case, flags: Axes) -> list[Bisection]
     best = stored.python if stored else pythons_for(case, votes or minors[-1:])[0]
     pythons = [python.replace("auto", best) for python in flags.python or ["auto"]]
     return [
-        _bisection(runner, TorchAxis(case, python, (build,), vary), selectors)
+        _bisection(runner, SearchTarget(case, python, (build,), vary), selectors)
         for python in pythons
         for build in builds_for(case, flags)
         for vary in case.combinations()
@@ -90,9 +90,11 @@ def _stored_timeline(runner: Runner, case: Case) -> Timeline | None:
     return None
 
 
-def _bisection(runner: Runner, axis: TorchAxis, selectors: tuple[TorchSelector, ...]) -> Bisection:
-    machine, case = runner.machine, axis.case
-    groups = [_versions_of(runner, axis, selector) for selector in selectors]
+def _bisection(
+    runner: Runner, target: SearchTarget, selectors: tuple[TorchSelector, ...]
+) -> Bisection:
+    machine, case = runner.machine, target.case
+    groups = [_versions_of(runner, target, selector) for selector in selectors]
     for earlier, later in itertools.pairwise(groups):
         if torch_order(earlier[0]) > torch_order(later[-1]):
             raise InputError(
@@ -101,7 +103,7 @@ def _bisection(runner: Runner, axis: TorchAxis, selectors: tuple[TorchSelector, 
     ends = sorted({v for group in groups for v in (group[0], group[-1])}, key=torch_order)
     if len(ends) < 2:
         raise InputError(f"--torch: only {ends[0]} is in the range. Write two ends, as 2.7,latest.")
-    newest = axis.cell(runner.state, ends[-1])
+    newest = target.cell(runner.state, ends[-1])
     if newest and (problem := machine.gpu_problem(newest)):
         raise HostError(f"Cannot bisect {case.id} on CUDA: {problem}.")
 
@@ -114,26 +116,26 @@ def _bisection(runner: Runner, axis: TorchAxis, selectors: tuple[TorchSelector, 
     ]
     # With no symptom declared, the failure on the reported version is the symptom.
     reported = [case.reported] if case.reported in releases and not case.symptoms else []
-    return Bisection(axis, sorted({*ends, *inside}, key=torch_order), [*reported, *ends[1:-1]])
+    return Bisection(target, sorted({*ends, *inside}, key=torch_order), [*reported, *ends[1:-1]])
 
 
-def _versions_of(runner: Runner, axis: TorchAxis, selector: TorchSelector) -> list[str]:
-    expansion = expand_one(runner.machine.catalog, selector, (axis.python,), axis.builds)
+def _versions_of(runner: Runner, target: SearchTarget, selector: TorchSelector) -> list[str]:
+    expansion = expand_one(runner.machine.catalog, selector, (target.python,), target.builds)
     if expansion.possible:
         return [one.cell.torch for one in expansion.possible]
-    if selector.text in axis.outcomes(runner.state):
+    if selector.text in target.outcomes(runner.state):
         return [selector.text]
     name, reason = next(iter(expansion.left_out.items()))
     raise InputError(f"--torch {selector.text}: {name}: {reason}. Choose another end.")
 
 
-def _findings(bisection: Bisection, timeline: Timeline | None) -> Document:
+def _bisection_document(bisection: Bisection, timeline: Timeline | None) -> Document:
     points, changes = (timeline.points, timeline.changes) if timeline else ((), ())
     tested = {point.torch for point in points if point.attempts}
     return {
-        "python": bisection.axis.python,
-        "device": bisection.axis.device,
-        "with": dict(bisection.axis.vary),
+        "python": bisection.target.python,
+        "device": bisection.target.device,
+        "with": dict(bisection.target.vary),
         "versions": bisection.versions,
         "untested": [version for version in bisection.versions if version not in tested],
         "commits": list(filter(None, map(_commits_link, changes))),

@@ -45,11 +45,13 @@ def cells_to_try(
 ) -> list[Cell]:
     """One Python for as many versions as can have it, since only those form a timeline."""
     flags, cells = selection.flags, []
-    selectors = flags.torch or _spread(catalog, case, _reported(catalog, case, flags, remarks))
+    selectors = flags.torch or _evenly_spaced_versions(
+        catalog, case, _reported(catalog, case, flags, remarks)
+    )
     stable = [v for one in selectors if not _is_undated(one) for v in _versions(catalog, one)]
     pythons = pythons_for(case, stable or usual_minors(catalog, case)[-1:])
     named = tuple(python.replace("auto", pythons[0]) for python in flags.python)
-    chosen = [one for selector in selectors for one in _each(catalog, selector)]
+    chosen = [one for selector in selectors for one in _as_exact_selectors(catalog, selector)]
     for selector in chosen:
         expansions = (
             expand_one(catalog, selector, some, builds_for(case, flags))
@@ -81,13 +83,15 @@ def _versions(catalog: Catalog, selector: TorchSelector) -> list[str]:
     return [selector.text] if is_prerelease else catalog.select(selector)
 
 
-def _each(catalog: Catalog, selector: TorchSelector) -> list[TorchSelector]:
+def _as_exact_selectors(catalog: Catalog, selector: TorchSelector) -> list[TorchSelector]:
     if _is_undated(selector):
         return [selector]
     return [TorchSelector("exact", version) for version in _versions(catalog, selector)]
 
 
-def _spread(catalog: Catalog, case: Case, reported: str | None) -> tuple[TorchSelector, ...]:
+def _evenly_spaced_versions(
+    catalog: Catalog, case: Case, reported: str | None
+) -> tuple[TorchSelector, ...]:
     """The reported version, and others at even steps up to the newest."""
     minors = usual_minors(catalog, case)
     later = [v for v in minors if reported and torch_order(v) > torch_order(reported)]

@@ -33,7 +33,7 @@ class EnvironmentCache:
     def unused_builds(self) -> list[str]:
         unused = []
         for build in self.budget.builds():
-            with self.budget.locks.attempt(build) as is_unused:
+            with self.budget.locks.try_hold(build) as is_unused:
                 if is_unused:
                     unused.append(build)
         return unused
@@ -42,6 +42,7 @@ class EnvironmentCache:
         """Builds that a run is using stay."""
         with self.budget.locks.hold("install"):
             self.budget.make_room(0)
+        # Earlier releases kept this cache, which nothing else would remove.
         shutil.rmtree(self.budget.storage.metadata / "judgements", ignore_errors=True)
 
 

@@ -45,13 +45,13 @@ def set_up(folder: Path, source: str) -> tuple[dict[str, bool], str]:
     if not written["noxfile.py"] and b"add_sessions" not in (folder / "noxfile.py").read_bytes():
         warning = f"The workflow needs this in your noxfile.py:\n\n{files['noxfile.py'].decode()}"
     elif written["noxfile.py"] and source.removeprefix("git+").startswith("file:"):
-        advice = "Before you push, put a URL that it can in noxfile.py."
+        advice = "Before you push, put a URL that GitHub can reach in noxfile.py."
         warning = f"GitHub cannot install repromatrix from {source}. {advice}"
     return written, warning
 
 
 def _own_source() -> str:
-    """Never the bare name, which an index could give to a stranger's package."""
+    """The URL that this copy came from. Its bare name could be a stranger's package."""
     try:
         origin = json.loads(metadata.distribution("repromatrix").read_text("direct_url.json") or "")
     except (metadata.PackageNotFoundError, ValueError):

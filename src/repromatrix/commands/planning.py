@@ -96,7 +96,7 @@ def plan_run(
     for cell in cells:
         if source := machine.existing.get(cell):
             remarks.notes.append(f"{cell.id} is served by {source.name}, not by an install.")
-    runner.plan([*cells, *machine.existing])
+    runner.set_cells([*cells, *machine.existing])
     return runner, remarks
 
 

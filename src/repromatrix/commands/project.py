@@ -13,7 +13,7 @@ from repromatrix.model.errors import InputError
 from repromatrix.model.records import Attempt, Record, RunEnd, SetupFailure, now
 from repromatrix.report.files import check_report_folder
 from repromatrix.report.news import baseline_of
-from repromatrix.report.site import Findings, write_report
+from repromatrix.report.site import ReportContents, write_report
 from repromatrix.store.files import Store
 
 
@@ -56,7 +56,7 @@ class Project:
         """The report covers every case, whichever were selected."""
         problems = [*self.corpus.problems.values(), *self.store.damage]
         verdicts = self.verdicts(self.corpus)
-        return write_report(self.reports, Findings(verdicts, problems, self.news(verdicts)))
+        return write_report(self.reports, ReportContents(verdicts, problems, self.news(verdicts)))
 
     def baseline(self) -> Baseline:
         return self._baseline(self.store.records, self.selected.cases)

@@ -48,7 +48,7 @@ class Runner:
         # What failed on our side in this run, and why.
         self.errors: dict[Trial, str] = {}
 
-    def plan(self, cells: Iterable[Cell]) -> None:
+    def set_cells(self, cells: Iterable[Cell]) -> None:
         ordered = tuple(sorted(set(cells), key=lambda cell: cell.order))
         self.state = replace(self.state, plan=replace(self.state.plan, cells=ordered))
 

@@ -32,7 +32,9 @@ def try_script(
     runner, remarks = plan_run(project, selection, backend, options, progress)
     machine = runner.machine
     if selection.installs_torch:
-        runner.plan([*machine.existing, *cells_to_try(machine.catalog, case, selection, remarks)])
+        runner.set_cells(
+            [*machine.existing, *cells_to_try(machine.catalog, case, selection, remarks)]
+        )
     if not runner.state.plan.cells or remarks.problems:
         reasons = [*remarks.problems, *(f"{one}." for one in grouped(remarks.left_out))]
         raise InputError(next(iter(reasons), "No cell is left.") + " Choose other versions.")

@@ -63,7 +63,7 @@ class Budget:
         if self.fits(incoming):
             return True
         for build in self.builds():
-            with self.locks.attempt(build) as is_unused:
+            with self.locks.try_hold(build) as is_unused:
                 if is_unused and build not in keep:
                     self.evict(build, wanted)
                     if self.fits(incoming):

@@ -44,14 +44,14 @@ class Cache:
         packages: Pins,
         wheel_size: Callable[[], int | None],
         install: Callable[[Path], None],
-        spare: int,
+        builds_to_keep: int,
     ) -> Iterator[Path]:
         """The build's base environment, installed first if need be."""
         base = self.budget.folder_of(name) / "base"
         self._remove_altered_copies(name)
         with self.locks.hold(name, shared=True):
             if not self._is_ready(base):
-                self._install_when_it_fits(base, packages, wheel_size(), install, spare)
+                self._install_when_it_fits(base, packages, wheel_size(), install, builds_to_keep)
             # Once a run, so that going back to confirm a change does not make the older
             # side outlive the newer, which the next change will need.
             if name not in self._leased:
@@ -73,7 +73,7 @@ class Cache:
         packages: Pins,
         wheel_size: int | None,
         install: Callable[[Path], None],
-        spare: int,
+        builds_to_keep: int,
     ) -> None:
         if wheel_size and wheel_size > self.budget.limit:
             raise self._too_large(wheel_size)
@@ -83,9 +83,9 @@ class Cache:
             with self.locks.hold("install"):
                 if self._is_ready(base):
                     return
-                keep = [base.parent.name, *self._leased[-spare:]] if spare else []
+                keep = [base.parent.name, *self._leased[-builds_to_keep:]] if builds_to_keep else []
                 fits = self.budget.make_room(max(expected, self._largest), packages, keep)
-                if spare and not fits:
+                if builds_to_keep and not fits:
                     raise NoRoomYet
                 # With nothing else left, only installing can tell whether the estimate was high.
                 others = (self.budget.folder_of(build) / "base" for build in self.budget.builds())
@@ -206,7 +206,7 @@ class Cache:
     def _remove_altered_copies(self, name: str) -> None:
         """Each may hold a whole torch that nothing else links to."""
         for marker in self.budget.metadata_of(name).glob("*.altered"):
-            with self.locks.attempt(name) as is_unused:
+            with self.locks.try_hold(name) as is_unused:
                 if is_unused:
                     self.storage.remove(self.budget.folder_of(name) / marker.stem)
                     marker.unlink(missing_ok=True)

@@ -65,10 +65,10 @@ class Source(Protocol):
     def renew(self) -> None:
         """Puts its torch last in line for eviction."""
 
-    def lease(self, spare: int = 0) -> AbstractContextManager[None]:
+    def lease(self, builds_to_keep: int = 0) -> AbstractContextManager[None]:
         """Has the cell's torch ready, and safe from eviction while the block lasts.
 
-        It raises NoRoomYet rather than evict one of the last `spare` builds that this run used.
+        It raises NoRoomYet rather than evict one of this run's last `builds_to_keep` builds.
         """
 
     def base_environment(self) -> Environment:

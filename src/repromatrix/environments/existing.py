@@ -55,7 +55,7 @@ class ExistingSource:
     def renew(self) -> None:
         pass
 
-    def lease(self, spare: int = 0) -> AbstractContextManager[None]:
+    def lease(self, builds_to_keep: int = 0) -> AbstractContextManager[None]:
         return nullcontext()
 
     def environment(self, resolution: Resolution) -> Environment:

@@ -22,7 +22,7 @@ class Locks:
             raise Cancelled
 
     @contextmanager
-    def attempt(self, name: str, shared: bool = False) -> Iterator[bool]:
+    def try_hold(self, name: str, shared: bool = False) -> Iterator[bool]:
         """Takes the lock only if it is free, and says whether it did."""
         self.folder.mkdir(parents=True, exist_ok=True)
         with (self.folder / f"{name}.lock").open("a") as file:
@@ -37,7 +37,7 @@ class Locks:
     @contextmanager
     def hold(self, name: str, shared: bool = False) -> Iterator[None]:
         while True:
-            with self.attempt(name, shared) as is_held:
+            with self.try_hold(name, shared) as is_held:
                 if is_held:
                     yield
                     return

@@ -58,7 +58,7 @@ class ManagedSource:
             self.cache.renew(name)
 
     @contextmanager
-    def lease(self, spare: int = 0) -> Iterator[None]:
+    def lease(self, builds_to_keep: int = 0) -> Iterator[None]:
         cell, resolution = self.cell_wheel.cell, self.resolve(())
         python = str(self.interpreter.base_prefix), self.backend.host().image
         name = self._prefix + digest(resolution.build, resolution.packages, python)
@@ -70,7 +70,9 @@ class ManagedSource:
             self.cache.notify(f"Installing torch {cell.torch} for Python {cell.python}")
             self._install_base(folder)
 
-        with self.cache.lease(name, resolution.packages, wheel_size, install, spare) as self._base:
+        with self.cache.lease(
+            name, resolution.packages, wheel_size, install, builds_to_keep
+        ) as self._base:
             yield
 
     def base_environment(self) -> Environment:

@@ -26,14 +26,8 @@ from repromatrix.model.records import (
     now,
 )
 from repromatrix.privacy import anonymous
-from repromatrix.schedule.job import Job, Purpose
+from repromatrix.schedule.job import Job
 
-_DOING = {
-    Purpose.SWEEP: "Measuring",
-    Purpose.SEARCH: "Measuring",
-    Purpose.CONFIRM: "Confirming changes in",
-    Purpose.STAGE: "Trying other compile backends in",
-}
 # Lower values start first. Every attempt of a cell waits for its smoke test.
 _SMOKE_TEST_PRIORITY = (0,)
 _USUAL_SECONDS = 5.0
@@ -47,7 +41,7 @@ class Finished:
 
 
 # What a batch tells the executor. None only says that the batch has moved on.
-Event = Finished | Exception | None
+BatchMessage = Finished | Exception | None
 
 
 class Batch:
@@ -57,7 +51,7 @@ class Batch:
         machine: Machine,
         tester: SmokeTester,
         queue: WorkQueue,
-        tell: Callable[[Event], None],
+        tell: Callable[[BatchMessage], None],
     ) -> None:
         self.source = tester.source
         self.unfinished = sorted(jobs, key=_priority)
@@ -71,13 +65,13 @@ class Batch:
         self._environments: dict[Resolution, Environment] = {}
         self._smoke_test = SmokeTest()
 
-    def run(self, spare: int) -> None:
-        """Its install evicts none of the last `spare` builds. If it would have to, nothing runs."""
+    def run(self, builds_to_keep: int) -> None:
+        """Nothing runs if its install would evict one of the last `builds_to_keep` builds."""
         try:
             for job in list(self.unfinished):
                 self._resolve(job)
             if self.unfinished:
-                self._install_and_run(spare)
+                self._install_and_run(builds_to_keep)
         except NoRoomYet:
             pass
         except Exception as error:
@@ -98,11 +92,11 @@ class Batch:
     def _conditions(self, job: Job) -> Conditions:
         return self._machine.conditions(job, self._resolutions[job])
 
-    def _install_and_run(self, spare: int) -> None:
+    def _install_and_run(self, builds_to_keep: int) -> None:
         jobs = list(self.unfinished)
         with ExitStack() as stack:
             try:
-                self._lease(stack, jobs, spare)
+                self._lease(stack, jobs, builds_to_keep)
                 test = self._queue.submit(_SMOKE_TEST_PRIORITY, self._tester.smoke_test)
                 self._smoke_test = test.result()
             except Unavailable as failure:
@@ -112,7 +106,7 @@ class Batch:
             for future in as_completed(self._queue_attempts(jobs)):
                 future.result()
 
-    def _lease(self, stack: ExitStack, jobs: list[Job], spare: int) -> None:
+    def _lease(self, stack: ExitStack, jobs: list[Job], builds_to_keep: int) -> None:
         """Installs the cell's torch, and keeps it from eviction until the stack is closed."""
         machine, progress, backend = self._machine, self._machine.progress, self.source.backend
         progress.note(machine.backends.safety_note(backend))
@@ -122,9 +116,9 @@ class Batch:
             for cell in filter(machine.can_provide, job.keep_installed):
                 machine.source(cell).renew()
         # Beside other batches, an install must not slow an attempt that has to be alone.
-        with machine.locks.turn_to_run(alone=False) if spare else nullcontext():
-            stack.enter_context(self.source.lease(spare))
-        progress.doing(f"{_DOING[jobs[0].purpose]} {jobs[0].cell.id}")
+        with machine.locks.turn_to_run(alone=False) if builds_to_keep else nullcontext():
+            stack.enter_context(self.source.lease(builds_to_keep))
+        progress.doing(f"{jobs[0].purpose.value} {jobs[0].cell.id}")
         if not any(job.requirements for job in jobs):
             self._done_installing()
 
@@ -233,7 +227,7 @@ class Batch:
 
     def _fail(self, job: Job, error: Unavailable) -> None:
         failure = job.failure(error.kind, anonymous(str(error)))
-        if job.adds_to_result(failure):
+        if job.is_worth_storing(failure):
             self._machine.store.add(failure)
         _stop_if_disk_is_full(failure.detail)
         self._finish(job, failure)

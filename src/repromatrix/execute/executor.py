@@ -11,7 +11,7 @@ from queue import SimpleQueue
 from typing import Self
 
 from repromatrix.environments.environment import Source
-from repromatrix.execute.batch import Batch, Event, Finished
+from repromatrix.execute.batch import Batch, BatchMessage, Finished
 from repromatrix.execute.machine import Machine
 from repromatrix.execute.queue import WorkQueue
 from repromatrix.execute.smoke_test import SmokeTester
@@ -21,11 +21,11 @@ from repromatrix.schedule.job import Job, Purpose
 class Executor:
     """Call its methods from one thread. Leaving its `with` block stops whatever still runs."""
 
-    def __init__(self, machine: Machine, width: int) -> None:
+    def __init__(self, machine: Machine, workers: int) -> None:
         self._machine = machine
-        self._width = width
-        self._queue = WorkQueue(width)
-        self._events: SimpleQueue[Event] = SimpleQueue()
+        self._workers = workers
+        self._queue = WorkQueue(workers)
+        self._messages: SimpleQueue[BatchMessage] = SimpleQueue()
         self._waiting: dict[Source, list[Job]] = defaultdict(list)
         self._running: dict[Batch, threading.Thread] = {}
         # Each cell that has been started, in that order.
@@ -55,15 +55,15 @@ class Executor:
     def wait(self) -> list[Finished]:
         """Works until at least one job has finished. Its record is on disk by then."""
         finished: list[Finished] = []
-        while not finished or not self._events.empty():
+        while not finished or not self._messages.empty():
             # Not once a job has finished: what follows from it may need the builds that we have.
-            if not finished and self._events.empty():
+            if not finished and self._messages.empty():
                 self._start_batches()
-            event = self._events.get()
-            if isinstance(event, Exception):
-                raise event
-            if event:
-                finished.append(event)
+            message = self._messages.get()
+            if isinstance(message, Exception):
+                raise message
+            if message:
+                finished.append(message)
         return finished
 
     def _start_batches(self) -> None:
@@ -85,22 +85,22 @@ class Executor:
             return False
         cells = {batch.source for batch in self._running}
         backlog = sum(len(batch.unfinished) for batch in self._running)
-        is_far_enough_ahead = len(cells) > 1 and backlog > 2 * self._width
+        is_far_enough_ahead = len(cells) > 1 and backlog > 2 * self._workers
         if is_far_enough_ahead and all(j.purpose is Purpose.SWEEP for j in self._waiting[source]):
             return False
         if source.is_installed():
             return True
         is_installing = any(batch.is_installing for batch in self._running)
-        return self._width > 1 and not is_installing and not self._lacks_room
+        return self._workers > 1 and not is_installing and not self._lacks_room
 
     def _start(self, source: Source, jobs: list[Job]) -> None:
         if source not in self._testers:
             self._testers[source] = SmokeTester(source, jobs[0].cell, self._machine.gpus)
-        batch = Batch(jobs, self._machine, self._testers[source], self._queue, self._events.put)
-        self._running[batch] = threading.Thread(target=batch.run, args=[self._builds_to_spare()])
+        batch = Batch(jobs, self._machine, self._testers[source], self._queue, self._messages.put)
+        self._running[batch] = threading.Thread(target=batch.run, args=[self._builds_to_keep()])
         self._running[batch].start()
 
-    def _builds_to_spare(self) -> int:
+    def _builds_to_keep(self) -> int:
         """Those under way and the one before them, since a change between two needs both."""
         started = list(self._testers)
         oldest = min((started.index(batch.source) for batch in self._running), default=None)

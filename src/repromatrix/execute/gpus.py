@@ -46,7 +46,7 @@ class Gpus:
                 return
             while True:
                 for gpu in usable:
-                    with self.locks.attempt(f"gpu-{digest(gpu.uuid)}") as is_free:
+                    with self.locks.try_hold(f"gpu-{digest(gpu.uuid)}") as is_free:
                         if is_free:
                             yield [gpu]
                             return

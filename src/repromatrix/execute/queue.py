@@ -15,8 +15,8 @@ Priority = tuple[Any, ...]
 class WorkQueue:
     """A thread pool that starts the work with the lowest priority value first."""
 
-    def __init__(self, width: int) -> None:
-        self._pool = ThreadPoolExecutor(width)
+    def __init__(self, workers: int) -> None:
+        self._pool = ThreadPoolExecutor(workers)
         self._waiting: PriorityQueue[tuple[Priority, int, Callable[[], Any], Future[Any]]]
         self._waiting = PriorityQueue()
         self._arrivals = itertools.count()

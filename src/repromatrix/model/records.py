@@ -46,6 +46,11 @@ class TorchBuild:
     name: str
     digest: str
 
+    @property
+    def is_installable(self) -> bool:
+        """It comes from an index, and is not an interpreter's or an image's own."""
+        return self.source in ("pytorch", "pypi")
+
 
 @dataclass(frozen=True, slots=True)
 class Conditions:

@@ -20,10 +20,10 @@ class Outcome(StrEnum):
     ERROR = "error"
 
 
-CONCLUSIVE = frozenset({Outcome.REPRODUCES, Outcome.PASSES})
+REPRODUCES_OR_PASSES = frozenset({Outcome.REPRODUCES, Outcome.PASSES})
 SHOWS_BUG = frozenset({Outcome.REPRODUCES, Outcome.FLAKY})
 # These say something of the bug itself.
-ABOUT_THE_BUG = CONCLUSIVE | SHOWS_BUG
+ABOUT_THE_BUG = REPRODUCES_OR_PASSES | SHOWS_BUG
 MEASURED = ABOUT_THE_BUG | {Outcome.FAILS_DIFFERENTLY}
 
 
@@ -72,8 +72,7 @@ class Measurement:
 
     @property
     def is_installable(self) -> bool:
-        """It ran on a torch that we installed, and not on an interpreter's or an image's own."""
-        return bool(self.attempts) and self.conditions.build.source in ("pytorch", "pypi")
+        return bool(self.attempts) and self.conditions.build.is_installable
 
     @property
     def agreeing(self) -> int:
@@ -102,7 +101,7 @@ class Result(Measurement):
     def opposite(self) -> Measurement | None:
         """One that reproduces where this result passes, or the reverse."""
         for other in self.measurements:
-            if {self.outcome, other.outcome} == CONCLUSIVE:
+            if {self.outcome, other.outcome} == REPRODUCES_OR_PASSES:
                 return other
         return None
 

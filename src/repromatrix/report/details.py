@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from repromatrix.analysis.changes import Change
+from repromatrix.analysis.doubts import ABSENT
 from repromatrix.analysis.verdict import Verdict
 from repromatrix.judge.tracebacks import TRACEBACK
 from repromatrix.model.cell import Channel, channel_of, torch_order
@@ -42,7 +43,7 @@ def failures_of(verdict: Verdict) -> list[Failure]:
 def package_differences(change: Change) -> list[tuple[str, str, str]]:
     old, new = (dict(side.conditions.packages) for side in change.sides)
     return [
-        (name, old.get(name, "absent"), new.get(name, "absent"))
+        (name, old.get(name, ABSENT), new.get(name, ABSENT))
         for name in sorted({*old, *new})
         if old.get(name) != new.get(name)
     ]

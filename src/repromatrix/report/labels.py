@@ -114,7 +114,7 @@ def label_of(verdict: Verdict) -> str:
         return "inconclusive"
     if verdict.status in FIXED:
         # A fix is no surer than where it is most in doubt.
-        in_doubt = (t for t in verdict.deciding if t.latest_change and not t.latest_change.firm)
+        in_doubt = (timeline for timeline in verdict.deciding if timeline.is_in_doubt)
         return timeline_label(next(in_doubt, verdict.deciding[0]))
     return timeline_label(verdict.deciding[0])
 
@@ -136,7 +136,7 @@ def timeline_label(timeline: Timeline) -> str:
     return label if change.firm else f"{label} (unconfirmed)"
 
 
-def conditions_of(timeline: Timeline, verdict: Verdict) -> str:
+def describe_timeline(timeline: Timeline, verdict: Verdict) -> str:
     parts = [timeline.device.upper(), f"Python {listing(timeline.pythons)}"]
     if timeline.vary:
         parts.append(describe_pins(timeline.vary))

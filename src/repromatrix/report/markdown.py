@@ -11,7 +11,7 @@ from repromatrix.privacy import publishable
 from repromatrix.report.labels import (
     at_odds_with_upstream,
     by_urgency,
-    conditions_of,
+    describe_timeline,
     label_of,
     newest_measured,
     stage_lines,
@@ -74,11 +74,11 @@ def _title(verdict: Verdict) -> str:
 
 def comment(verdict: Verdict) -> str:
     lines = [f"**{as_text(summarise(verdict))}**", ""]
-    measured = [h for h in verdict.timelines if any(p.outcome in MEASURED for p in h.points)]
+    measured = [one for one in verdict.timelines if any(p.outcome in MEASURED for p in one.points)]
     if measured:
         lines += ["| Where | torch | Outcome |", "|---|---|---|"]
     for timeline in measured:
-        where = as_text(conditions_of(timeline, verdict))
+        where = as_text(describe_timeline(timeline, verdict))
         for span in spans_of(timeline, verdict):
             outcome = f"{span.symbol} {span.words}"
             lines.append(f"| {where} | {as_text(span.versions)} | {as_text(outcome)} |")

@@ -2,7 +2,7 @@
 
 from repromatrix.model.reason import Code, Reason
 from repromatrix.model.text import count
-from repromatrix.model.verdict import CONCLUSIVE, Measurement, Outcome, Result
+from repromatrix.model.verdict import REPRODUCES_OR_PASSES, Measurement, Outcome, Result
 
 _COMPILER_FIX = "install a C++20 compiler (g++ 10 or newer), or name one in CXX"
 _IF_INTENDED = "if that is intended, set compiles = false"
@@ -112,7 +112,7 @@ def describe_result(result: Measurement) -> str:
     inconclusive = attempts - result.reproduced - result.passed
     if result.outcome is Outcome.FLAKY:
         text = f"reproduced in {result.reproduced} of {attempts}: {text}"
-    elif result.outcome in CONCLUSIVE and inconclusive:
+    elif result.outcome in REPRODUCES_OR_PASSES and inconclusive:
         text += f" ({count(inconclusive, 'other attempt')} inconclusive)"
     if isinstance(result, Result) and (other := result.opposite):
         text += f" (on another machine or set-up it {other.outcome})"

@@ -33,7 +33,7 @@ from repromatrix.report.templating import templates
 
 
 @dataclass(frozen=True)
-class Findings:
+class ReportContents:
     verdicts: list[Verdict]
     # What could not be read or done.
     problems: list[str] = field(default_factory=list)
@@ -41,23 +41,23 @@ class Findings:
     news: list[News] | None = None
 
 
-def write_report(folder: Path, findings: Findings) -> Path:
-    write_files(folder, [verdict.case.id for verdict in findings.verdicts], _files(findings))
+def write_report(folder: Path, contents: ReportContents) -> Path:
+    write_files(folder, [verdict.case.id for verdict in contents.verdicts], _files(contents))
     return folder / "index.html"
 
 
-def _files(findings: Findings) -> Iterator[tuple[str, str]]:
-    verdicts = by_urgency(findings.verdicts)
+def _files(contents: ReportContents) -> Iterator[tuple[str, str]]:
+    verdicts = by_urgency(contents.verdicts)
     versions = notable_versions(verdicts)
     yield from _case_files(verdicts, versions)
     yield from _release_pages(verdicts, versions)
     yield "upgrade.html", _upgrade_page(verdicts, versions)
-    yield "status.json", as_json(status_document(findings.verdicts, findings.problems))
+    yield "status.json", as_json(status_document(contents.verdicts, contents.problems))
     yield SCHEMA.name, SCHEMA.read_text(encoding="utf-8")
-    yield "junit.xml", junit(findings.verdicts)
-    yield "summary.md", markdown.summary(verdicts, findings.news or (), findings.problems)
+    yield "junit.xml", junit(contents.verdicts)
+    yield "summary.md", markdown.summary(verdicts, contents.news or (), contents.problems)
     # Last, so that the overview never links to a page that is not there yet.
-    yield "index.html", _overview(findings, verdicts, versions)
+    yield "index.html", _overview(contents, verdicts, versions)
 
 
 def _render(template: str, **values: object) -> str:
@@ -119,14 +119,14 @@ def _upgrade_page(verdicts: list[Verdict], versions: list[str]) -> str:
     )
 
 
-def _overview(findings: Findings, verdicts: list[Verdict], versions: list[str]) -> str:
+def _overview(contents: ReportContents, verdicts: list[Verdict], versions: list[str]) -> str:
     results = [result for verdict in verdicts for result in applicable(verdict)]
     by_id = {verdict.case.id: verdict for verdict in verdicts}
     timelines = [timeline for verdict in verdicts for timeline in verdict.timelines]
     newest = newest_measured(verdicts)
     return _render(
         "index.html",
-        findings=findings,
+        contents=contents,
         by_id=by_id,
         at_odds=at_odds_with_upstream(verdicts),
         newest=newest,

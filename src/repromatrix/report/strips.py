@@ -58,7 +58,7 @@ def notable_versions(verdicts: list[Verdict]) -> list[str]:
     versions = torch_versions(verdicts)
     nightlies = [v for v in versions if channel_of(v) is Channel.NIGHTLY and ".dev" in v]
     timelines = [timeline for verdict in verdicts for timeline in verdict.timelines]
-    sides = {side.torch for h in timelines for c in h.changes for side in (c.before, c.after)}
+    sides = {side.torch for one in timelines for change in one.changes for side in change.sides}
     quiet = set(nightlies[:-1]) - sides - set(map(_newest_with_a_verdict, timelines))
     return [version for version in versions if version not in quiet]
 

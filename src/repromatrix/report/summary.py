@@ -30,7 +30,7 @@ _MAX_FAILURES = 4
 
 def summarise(verdict: Verdict, with_advice: bool = True) -> str:
     """It tells the timeline that gives the status, under a headline if others disagree with it."""
-    if verdict.bug and verdict.workaround_trials:
+    if verdict.bug and verdict.workaround_results:
         return _summarise_workaround(verdict, verdict.bug)
     if not verdict.deciding:
         return _no_verdict(verdict.results)
@@ -128,7 +128,7 @@ def _in_brief(timeline: Timeline) -> str:
     return f"reproduces {where(timeline.points, lambda point: point.outcome in SHOWS_BUG)}"
 
 
-def _conditions(timeline: Timeline) -> dict[str, str]:
+def _axis_values(timeline: Timeline) -> dict[str, str]:
     own = {PYTHON: listing(timeline.pythons), CUDA: timeline.device, PLATFORM: timeline.platform}
     return own | dict(timeline.vary)
 
@@ -138,7 +138,7 @@ def _on(axis: str, values: str) -> str:
 
 
 def _what_sets_apart(timeline: Timeline, other: Timeline) -> str:
-    ours, theirs = _conditions(timeline), _conditions(other)
+    ours, theirs = _axis_values(timeline), _axis_values(other)
     return ", ".join(_on(axis, value) for axis, value in ours.items() if value != theirs[axis])
 
 
@@ -156,7 +156,7 @@ def _headline(verdict: Verdict) -> str:
             values = list(dict.fromkeys(axes[axis] for axes in affected))
             only.append(_on(axis, listing(values)) + hedge)
         else:
-            ours = _on(axis, _conditions(verdict.deciding[0])[axis])
+            ours = _on(axis, _axis_values(verdict.deciding[0])[axis])
             depends.append(f"{ours} (it {'differs' if is_firm else 'may differ'} elsewhere)")
     return ", ".join([f"only {', '.join(only)}", *depends] if only else depends)
 
@@ -193,14 +193,14 @@ def _summarise_workaround(verdict: Verdict, bug: Verdict) -> str:
     # From the best to the worst. A version gets the worst that any of its cells has.
     verbs = ("works", "passes (unconfirmed)", "fails differently", "does not help")
     worst: dict[str, int] = {}
-    for trial in verdict.workaround_trials:
+    for trial in verdict.workaround_results:
         if trial.comparison:
             rank = 0 if trial.comparison.firm else 1
         else:
             rank = 3 if trial.result.outcome in SHOWS_BUG else 2
         worst[trial.result.torch] = max(rank, worst.get(trial.result.torch, rank))
     points = list(
-        {trial.result.torch: trial.result for trial in verdict.workaround_trials}.values()
+        {trial.result.torch: trial.result for trial in verdict.workaround_results}.values()
     )
     clauses = [
         _clause(verb, where(points, lambda point: verbs[worst[point.torch]] == verb))  # noqa: B023

@@ -40,7 +40,7 @@ _FUNCTIONS = (
     details.failures_of,
     details.package_differences,
     details.traceback_of,
-    labels.conditions_of,
+    labels.describe_timeline,
     labels.file_stem,
     labels.label_of,
     labels.stage_lines,

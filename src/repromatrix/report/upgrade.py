@@ -12,7 +12,7 @@ from repromatrix.model.text import listing
 from repromatrix.model.verdict import Outcome
 from repromatrix.privacy import publishable
 from repromatrix.report.document import Document
-from repromatrix.report.labels import bugs, conditions_of, file_stem
+from repromatrix.report.labels import bugs, describe_timeline, file_stem
 from repromatrix.report.strips import OUTCOME_CLASSES
 from repromatrix.report.wording import describe_change
 
@@ -39,7 +39,7 @@ def _view(verdict: Verdict, start: str, end: str) -> MoveView:
     timeline = move.timeline
     if timeline is None:
         return MoveView(verdict, move, Outcome.NOT_RUN, Outcome.NOT_RUN, "")
-    notes = [conditions_of(timeline, verdict), *map(describe_change, move.changes)]
+    notes = [describe_timeline(timeline, verdict), *map(describe_change, move.changes)]
     if move.effect is Effect.UNMEASURED and move.is_measured_on_both and not move.changes:
         notes.append("no firm change lies between them")
     if move.effect is Effect.FIXES and (assumed := verdict.assumed_pythons(timeline, end)):

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass, replace
 
 from repromatrix.model.cell import Cell
-from repromatrix.schedule.axis import TorchAxis, installed_versions
 from repromatrix.schedule.job import Job
 from repromatrix.schedule.search import Known, next_to_bisect
 from repromatrix.schedule.state import RunState
+from repromatrix.schedule.target import SearchTarget, installed_versions
 
 # Two more attempts on each side of one change.
 _USUAL_CONFIRMATIONS = 4
@@ -15,7 +15,7 @@ _USUAL_CONFIRMATIONS = 4
 
 @dataclass(frozen=True)
 class Bisection:
-    axis: TorchAxis
+    target: SearchTarget
     # Every version of the range, oldest first, whether or not the case can run on it.
     versions: list[str]
     # To be tried whatever the search says.
@@ -24,35 +24,35 @@ class Bisection:
 
 def bisect(state: RunState, bisection: Bisection) -> list[Job]:
     """One job at most, since its outcome decides which version is next."""
-    axis = bisection.axis
-    outcomes = axis.outcomes(state, with_stored=not state.plan.options.rerun)
+    target = bisection.target
+    outcomes = target.outcomes(state, with_stored=not state.plan.options.rerun)
     cell = _next_cell(state, bisection, outcomes)
     if cell is None:
         return []
     # The two ends, then one version for each halving.
     steps = 2 + math.ceil(math.log2(len(bisection.versions)))
     following = max(0, steps - len(outcomes) - 1) + _USUAL_CONFIRMATIONS
-    return [replace(axis.job(state, cell), likely_to_follow=following)]
+    return [replace(target.job(state, cell), likely_to_follow=following)]
 
 
 def _next_cell(state: RunState, bisection: Bisection, outcomes: Known) -> Cell | None:
-    axis = bisection.axis
-    for version, cell in axis.cells(state, bisection.named).items():
+    target = bisection.target
+    for version, cell in target.cells(state, bisection.named).items():
         if version not in outcomes:
             return cell
 
-    cells = axis.cells(state, bisection.versions)
+    cells = target.cells(state, bisection.versions)
     versions = [one for one in bisection.versions if one in cells or one in outcomes]
     # With no symptom there is nothing to look for, but the ends may suggest one.
-    if not state.results.criterion(axis.case).is_known:
+    if not state.results.criterion(target.case).is_known:
         versions = versions[:1] + versions[-1:]
-    installed, timeline = installed_versions(state, cells), axis.timeline(state)
+    installed, timeline = installed_versions(state, cells), target.timeline(state)
     gaps = timeline.gaps if timeline else []
     if versions and (chosen := next_to_bisect(versions, outcomes, gaps, installed)):
         return cells[chosen]
 
     # A stored side may come from another machine, or from before a library's release.
-    visited = axis.outcomes(state, with_stored=False)
+    visited = target.outcomes(state, with_stored=False)
     for change in timeline.changes if timeline else ():
         for side in (change.before.torch, change.after.torch):
             if side in cells and side not in visited:

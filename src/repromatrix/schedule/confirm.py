@@ -62,7 +62,7 @@ def _missing_jobs(state: RunState, need: Need) -> list[Job]:
         return [replace(job, may_reuse=True)]
     if resolution.conflict:
         return []
-    stored = job.measurement(state.inventory.conditions(job, resolution))
+    stored = job.stored_measurement(state.inventory.conditions(job, resolution))
     # A new driver is no reason to measure again, but both sides of a doubt need the same one.
     if stored and stored.attempts[-1].driver != state.inventory.gpu_driver(job.cell):
         stored = None

@@ -1,7 +1,7 @@
 """One attempt to make, and the rules for how it is made and when it is not needed."""
 
 from dataclasses import dataclass, replace
-from enum import Enum, auto
+from enum import Enum
 
 from repromatrix.judge.outcome import needs_isolated_retry
 from repromatrix.model.case import Case
@@ -19,10 +19,12 @@ from repromatrix.schedule.plan import Options
 
 
 class Purpose(Enum):
-    SWEEP = auto()
-    SEARCH = auto()
-    CONFIRM = auto()
-    STAGE = auto()
+    """Why a job is wanted. The value goes before a cell's id in the progress line."""
+
+    SWEEP = "Measuring"
+    SEARCH = "Searching in"
+    CONFIRM = "Confirming changes in"
+    STAGE = "Trying other compile backends in"
 
 
 # Two jobs for the same trial are two attempts, so a job equals only itself.
@@ -69,18 +71,22 @@ class Job:
         # A script that leaves compiling to a library does not show which backend it gets.
         may_use_inductor = traits.uses_inductor or (case.compiles and not traits.compiles)
         may_test_the_cache = traits.inspects_toolchain or bool(case.variables)
-        is_our_install = conditions.build.source in ("pytorch", "pypi")
         is_on_cpu = self.cell.device == "cpu"
-        return may_use_inductor and not may_test_the_cache and is_our_install and is_on_cpu
+        return (
+            may_use_inductor
+            and not may_test_the_cache
+            and conditions.build.is_installable
+            and is_on_cpu
+        )
 
-    def measurement(self, conditions: Conditions) -> Measurement | None:
+    def stored_measurement(self, conditions: Conditions) -> Measurement | None:
         """The stored attempts that this one would be like."""
         measurement = self.result.measured_under(conditions, self.is_cold(conditions))
         # One more attempt makes it the current one again.
         return None if measurement and measurement.is_superseded else measurement
 
     def can_reuse(self, conditions: Conditions) -> bool:
-        measurement = self.measurement(conditions)
+        measurement = self.stored_measurement(conditions)
         if not self.may_reuse or not measurement or self.result.later_error:
             return False
         last, limits = measurement.attempts[-1], self.options.limits_for(self.case)
@@ -95,7 +101,7 @@ class Job:
         limits = self.options.limits_for(self.case)
         if self.is_retry:
             return replace(limits, isolated_retry=True)
-        if measurement := self.measurement(conditions):
+        if measurement := self.stored_measurement(conditions):
             last = measurement.attempts[-1]
             had_these_limits = replace(last.limits, isolated_retry=False) == limits
             if had_these_limits and needs_isolated_retry(replace(last, limits=limits)):
@@ -112,7 +118,7 @@ class Job:
             now(), self.trial, self.result.platform, self.requirements, kind, detail
         )
 
-    def adds_to_result(self, failure: SetupFailure) -> bool:
+    def is_worth_storing(self, failure: SetupFailure) -> bool:
         """Whether a failure to set this job up is worth storing."""
         result = self.result
         if self.pins or (result.attempts and failure.kind is not SetupFailureKind.SETUP_FAILED):

@@ -5,10 +5,10 @@ from collections import defaultdict
 from repromatrix.analysis.timeline import Timeline
 from repromatrix.model.case import Case
 from repromatrix.model.cell import Cell
-from repromatrix.schedule.axis import TorchAxis, installed_versions
 from repromatrix.schedule.job import Job
 from repromatrix.schedule.search import next_to_narrow
 from repromatrix.schedule.state import RunState
+from repromatrix.schedule.target import SearchTarget, installed_versions
 
 
 def narrow(state: RunState) -> list[Job]:
@@ -30,9 +30,9 @@ def _next_job(state: RunState, case: Case, timeline: Timeline) -> Job | None:
         if not (state.plan.covers(after) and state.sweep_has_passed(after.torch)):
             continue
         builds = ("cpu",) if after.device == "cpu" else (after.cuda, before.cuda, "default")
-        axis = TorchAxis(case, timeline.python, builds, timeline.vary)
-        inside = axis.cells(state, state.inventory.versions_between(before, after))
+        target = SearchTarget(case, timeline.python, builds, timeline.vary)
+        inside = target.cells(state, state.inventory.versions_between(before, after))
         installed = installed_versions(state, inside)
-        if version := next_to_narrow(list(inside), axis.outcomes(state), [gap], installed):
-            return axis.job(state, inside[version])
+        if version := next_to_narrow(list(inside), target.outcomes(state), [gap], installed):
+            return target.job(state, inside[version])
     return None

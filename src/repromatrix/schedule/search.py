@@ -8,7 +8,7 @@ import itertools
 from collections.abc import Container, Mapping, Sequence
 
 from repromatrix.model.cell import Channel, channel_of, is_on_main, minor_of, torch_order
-from repromatrix.model.verdict import CONCLUSIVE, Outcome
+from repromatrix.model.verdict import REPRODUCES_OR_PASSES, Outcome
 
 Known = Mapping[str, Outcome]
 Gaps = Sequence[tuple[str, str]]
@@ -37,12 +37,12 @@ def next_to_bisect(
     if choice := untried or next_to_narrow(versions, known, gaps, installed):
         return choice
     outcomes = {known[end] for end in ends}
-    ends_agree = len(outcomes) == 1 and outcomes <= CONCLUSIVE
+    ends_agree = len(outcomes) == 1 and outcomes <= REPRODUCES_OR_PASSES
     if not ends_agree and any(before in versions and after in versions for before, after in gaps):
         return None
     releases = [version for version in versions if channel_of(version) is Channel.STABLE]
     minors = [
-        next((patch for patch in patches if known.get(patch) in CONCLUSIVE), patches[-1])
+        next((patch for patch in patches if known.get(patch) in REPRODUCES_OR_PASSES), patches[-1])
         for patches in (list(group) for _, group in itertools.groupby(releases, minor_of))
     ]
     return _middle(minors, known, installed)

@@ -68,14 +68,15 @@ class RunState:
             self._failed.add(_work_of(job))
 
     def times_finished(self, job: Job) -> int:
-        """How many jobs like this one the run has finished."""
+        """How many jobs for the same work the run has finished, whatever their purpose."""
         return self._finished[_work_of(job)]
 
     def has_failed(self, job: Job) -> bool:
         return _work_of(job) in self._failed
 
-    def pending_for(self, purpose: Purpose) -> list[Job]:
-        return [job for job in self.pending if job.purpose is purpose]
+    @property
+    def is_searching(self) -> bool:
+        return any(job.purpose is Purpose.SEARCH for job in self.pending)
 
     def sweep_has_passed(self, torch: str) -> bool:
         """Until it has, results to come may move a change that ends at this version."""

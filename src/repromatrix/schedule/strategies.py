@@ -17,7 +17,7 @@ Strategy = Callable[[RunState], list[Job]]
 
 def follow_sweep(state: RunState) -> list[Job]:
     """For `run` and `try`. Narrowing precedes confirming, since it moves a change's sides."""
-    if state.pending_for(Purpose.SEARCH):
+    if state.is_searching:
         return []
     if state.plan.options.exact and (jobs := narrow(state)):
         return jobs
@@ -26,15 +26,15 @@ def follow_sweep(state: RunState) -> list[Job]:
 
 def bisect_each(state: RunState, bisections: Sequence[Bisection]) -> list[Job]:
     """For `bisect`. Each search is confirmed before the next, while its sides are installed."""
-    if state.pending_for(Purpose.SEARCH):
+    if state.is_searching:
         return []
     for bisection in bisections:
-        if jobs := bisect(state, bisection) or confirm(state, bisection.axis.holds):
+        if jobs := bisect(state, bisection) or confirm(state, bisection.target.holds):
             return jobs
     return confirm(state) or _stage_last(state)
 
 
 def _stage_last(state: RunState) -> list[Job]:
-    """Only then is it known which version is the newest that has the bug."""
+    """Stage jobs wait for all others, which tell the newest version that has the bug."""
     is_settled = all(job.purpose is Purpose.STAGE for job in state.pending)
     return stage(state) if state.plan.options.stage and is_settled else []

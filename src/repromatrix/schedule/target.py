@@ -1,4 +1,4 @@
-"""The axis that a search moves along."""
+"""What a search holds fixed while it moves along torch versions."""
 
 from dataclasses import dataclass, replace
 
@@ -11,7 +11,7 @@ from repromatrix.schedule.state import RunState
 
 
 @dataclass(frozen=True)
-class TorchAxis:
+class SearchTarget:
     """One case along torch versions, with its Python, device and `vary` versions held."""
 
     case: Case
