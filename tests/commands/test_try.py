@@ -109,7 +109,8 @@ def test_own_code_is_keyed_on_its_content_or_commit(folder, index):
     broken = dict.fromkeys(["1.0", ".", "my project@main"], ("reproduces", 1))
     assert outcomes() == broken
     folder.write("einx.py", "__version__ = 'mended'")
-    assert outcomes() == broken | {".": ("passes", 1)}
+    # The two that now disagree are repeated, and the third is not run again.
+    assert outcomes() == broken | {".": ("passes", 3), "my project@main": ("reproduces", 3)}
     assert str(folder.folder) not in "".join(p.read_text() for p in folder.cache.rglob("*.jsonl"))
 
 

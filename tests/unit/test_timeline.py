@@ -341,6 +341,28 @@ def test_only_with_a_library_is_in_doubt_while_numpy_differs_too():
     assert needs(verdict_of(records, case)) >= {("2.8.0-py3.11-cpu", 3, "numpy==2")}
 
 
+@pytest.mark.parametrize("library", ["lib", "numpy"])
+def test_the_varied_library_is_no_doubt_when_it_is_also_a_dependency(library):
+    case = make_case(SYMPTOM + f'\nvary = {{ {library} = ["1", "2"] }}', dependencies=[library])
+    records = series("2.8.0:RRR", case=case, vary=((library, "1"),))
+    records += series("2.8.0:PPP", case=case, vary=((library, "2"),))
+    verdict = verdict_of(records, case)
+    assert summarise(verdict).startswith(f"Only with {library} 1:")
+    assert needs(verdict) == set()
+
+
+@pytest.mark.parametrize(
+    ("library", "asked", "works"),
+    [("lib", "lib<2", True), ("numpy", "numpy<2", True), ("lib", "lib>=1", False)],
+)
+def test_a_workaround_may_be_another_version_but_only_on_purpose(library, asked, works):
+    bug = make_case(dependencies=[library])
+    fix = make_case('workaround-for = "bug"', name="fix", dependencies=[asked])
+    records = series("2.8.0:RRR", case=bug, packages=((library, "2"),))
+    records += series("2.8.0:PPP", case=fix, packages=((library, "1"),))
+    assert ("works" in summarise(verdict_of(records, fix, [bug]))) == works
+
+
 def test_nothing_more_is_asked_for_once_it_would_tell_nothing():
     old, new = (("inner", "1"),), (("inner", "2"),)
     records = series("2.9.1:RRR", packages=old) + series("2.10.0:PPP", packages=new)

@@ -10,9 +10,10 @@ from repromatrix.analysis.doubts import (
     Difference,
     Doubt,
     differences,
+    requested,
     weakness,
 )
-from repromatrix.model.case import Case, package_name
+from repromatrix.model.case import Case, package_name, unsatisfied
 from repromatrix.model.verdict import MEASURED, SHOWS_BUG, Measurement, Outcome, Result
 
 # The other axes are the names of the libraries in `vary`, which cannot start with a colon.
@@ -79,14 +80,21 @@ def _comes_with(axis: str, difference: Difference, one: Measurement, other: Meas
     if axis == PLATFORM or one.trial.cell.device != other.trial.cell.device:
         return True
     if difference.doubt is Doubt.PACKAGE:
-        return axis not in (PYTHON, CUDA) and not _is_asked_for_by_both(difference, one, other)
+        if axis in (PYTHON, CUDA):
+            return False
+        is_the_library = difference.name == package_name(axis)
+        return is_the_library or not _is_needed_by_both(difference, one, other)
     return difference.doubt is Doubt.BUILD
 
 
-def _is_asked_for_by_both(package: Difference, one: Measurement, other: Measurement) -> bool:
-    common = set(one.attempts[-1].requirements).intersection(other.attempts[-1].requirements)
+def _is_needed_by_both(package: Difference, one: Measurement, other: Measurement) -> bool:
     # Every environment has NumPy.
-    return package.name in {"numpy", *map(package_name, common)}
+    return package.name == "numpy" or all(_requests_for(package, side) for side in (one, other))
+
+
+def _requests_for(package: Difference, side: Measurement) -> tuple[str, ...]:
+    texts = requested(side.attempts[-1])
+    return tuple(text for text in texts if package_name(text) == package.name)
 
 
 def find_workaround_results(
@@ -120,13 +128,18 @@ def find_workaround_results(
 def _unrelated_differences(
     case: Case, bug: Measurement, own: Measurement
 ) -> tuple[Difference, ...]:
-    """A package that only one of them asks for is no doubt, since it may be the workaround."""
     found = differences(case, bug, own)
-    return tuple(
-        one
-        for one in found
-        if one.doubt is not Doubt.PACKAGE or _is_asked_for_by_both(one, bug, own)
-    )
+    return tuple(one for one in found if not _is_part_of_workaround(one, bug, own))
+
+
+def _is_part_of_workaround(difference: Difference, bug: Measurement, own: Measurement) -> bool:
+    """Whether it is a package that only one of them needs, or whose version it moves on purpose."""
+    if difference.doubt is not Doubt.PACKAGE:
+        return False
+    if not _is_needed_by_both(difference, bug, own):
+        return True
+    installed = bug.attempts[-1].conditions.packages
+    return bool(unsatisfied(_requests_for(difference, own), installed, own.trial.cell.python))
 
 
 def _pairs(one: Result, other: Result) -> list[tuple[Measurement, Measurement]]:

@@ -112,7 +112,7 @@ def differences(case: Case, before: Measurement, after: Measurement) -> tuple[Di
 def _package_differences(case: Case, before: Attempt, after: Attempt) -> list[Difference]:
     old, new = dict(before.conditions.packages), dict(after.conditions.packages)
     declared = {package_name(text) for text in case.requirements(before.trial.vary)}
-    is_same_request = _request(before) == _request(after) and all(
+    is_same_request = requested(before) == requested(after) and all(
         attempt.conditions.build.is_installable for attempt in (before, after)
     )
     found = []
@@ -129,7 +129,8 @@ def _package_differences(case: Case, before: Attempt, after: Attempt) -> list[Di
     return found
 
 
-def _request(attempt: Attempt) -> set[str]:
+def requested(attempt: Attempt) -> set[str]:
+    """What the case asked for, without the pins that were added to remove a doubt."""
     return set(attempt.requirements).difference(attempt.pins)
 
 
