@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 
 import pytest
+from packaging.version import Version
 
 from repromatrix.backends.local import LocalBackend
 from repromatrix.environments.interpreters import Interpreters
@@ -12,6 +13,7 @@ from repromatrix.environments.uv import Uv
 from repromatrix.matrix.index import Indexes
 from repromatrix.matrix.online import OnlineCatalog
 from repromatrix.model.cell import Cell
+from repromatrix.model.companions import versions_for
 from repromatrix.model.mirrors import Mirrors
 from repromatrix.store.files import Store
 from support.workspace import PYTHON
@@ -24,11 +26,12 @@ def resolve(index, tmp_path):
     backend = LocalBackend(tmp_path / "cache")
     interpreters = Interpreters(backend, Uv(backend, mirrors))
 
-    def packages(torch, *requirements):
+    def packages(torch, *requirements, refresh=False):
         indexes = Indexes(mirrors)
-        resolver = Resolver(indexes, Store(tmp_path / "results"), sys.platform, refresh=False)
+        resolver = Resolver(indexes, Store(tmp_path / "results"), sys.platform, refresh)
         wheel = OnlineCatalog(indexes).wheel_for(Cell(torch, PYTHON, "cpu"))
-        return dict(resolver.resolve(wheel, tuple(sorted(requirements)), interpreters).packages)
+        packages.last = resolver.resolve(wheel, tuple(sorted(requirements)), interpreters)
+        return dict(packages.last.packages)
 
     return packages
 
@@ -60,12 +63,12 @@ def test_one_releases_pin_reaches_only_its_neighbours(index, resolve):
 
 def test_what_goes_with_torch_moves_with_it(index, resolve):
     index.add_torch("2.10.0", "2.11.0", requires=["nvidia-nvjitlink", "triton"])
-    names = ("nvidia-nvjitlink", "triton", "torchaudio", "nvidia-ml-py")
+    names = ("nvidia-nvjitlink", "triton", "nvidia-ml-py")
     publish(index, "1.0", *names)
-    resolve("2.10.0", "torchaudio", "nvidia-ml-py")
+    resolve("2.10.0", "nvidia-ml-py")
     publish(index, "2.0", *names)
-    after = resolve("2.11.0", "torchaudio", "nvidia-ml-py")
-    assert [after[name] for name in names] == ["2.0", "2.0", "2.0", "1.0"]
+    after = resolve("2.11.0", "nvidia-ml-py")
+    assert [after[name] for name in names] == ["2.0", "2.0", "1.0"]
 
 
 def test_an_extra_pin_moves_nothing_else(index, resolve):
@@ -102,3 +105,83 @@ def test_a_version_of_another_python_is_kept_only_if_it_has_a_wheel(index, resol
     publish(index, "2.0", "compiled", "pure")
     after = resolve("2.11.0")
     assert (after["compiled"], after["pure"]) == ("2.0", "1.0")
+
+
+@pytest.mark.parametrize(
+    ("torch", "package", "listed", "possible"),
+    [
+        ("2.7.0", "torchvision", "0.2.0 0.21.0 0.22.0 0.22.1 0.23.0", "0.22.0 0.21.0 0.22.1"),
+        ("2.10.0", "torchaudio", "0.13.1 2.10.0+cpu 2.11.0+cpu", "2.10.0+cpu"),
+        ("2.17.0rc", "torchaudio", "2.11.0 2.12.0.dev20261201", "2.11.0"),
+        (
+            "2.17.0.dev20261130",
+            "torchaudio",
+            "2.11.0 2.11.0.dev20261130 2.11.0.dev20261201 2.11.0.dev20261202",
+            "2.11.0.dev20261130 2.11.0.dev20261201",
+        ),
+    ],
+)
+def test_the_versions_that_can_have_been_built_with_a_torch(torch, package, listed, possible):
+    found = versions_for(torch, package, map(Version, listed.split()))
+    assert list(map(str, found)) == possible.split()
+
+
+@pytest.fixture
+def companions(index):
+    """As on the real indexes, the oldest torchvision and the newest torchaudio pin no torch."""
+    index.add("timm", "1.0", requires=["torchvision", "torchaudio"])
+    index.add("torchvision", "0.2.0", requires=["torch"])
+    for torch, vision in [("2.7.1", "0.22.1"), ("2.11.0", "0.26.0"), ("2.12.0", "0.27.0")]:
+        index.add_torch(torch)
+        pin = [f"torch=={torch}"]
+        for at, build in [("pypi", ""), ("whl/cpu", "+cpu")]:
+            index.add("torchvision", vision + build, pin, at)
+            if torch != "2.12.0":
+                index.add("torchaudio", torch + build, pin if torch == "2.7.1" else [], at)
+
+
+@pytest.mark.usefixtures("companions")
+def test_companions_are_those_built_with_torch_though_another_package_asks_for_them(resolve):
+    found = [resolve(torch, "timm") for torch in ("2.12.0", "2.7.1")]
+    assert [(one["torchvision"], one["torchaudio"]) for one in found] == [
+        ("0.27.0+cpu", "2.11.0+cpu"),
+        ("0.22.1+cpu", "2.7.1+cpu"),
+    ]
+
+
+@pytest.mark.usefixtures("companions")
+def test_pypis_build_never_stands_in_for_one_that_torchs_index_lacks(index, resolve):
+    del index.files["/whl/cpu/torchaudio/torchaudio-2.7.1+cpu-py3-none-any.whl"]
+    assert resolve("2.7.1", "timm") == {}
+    assert "no torchaudio that was built with this torch" in resolve.last.conflict
+
+
+@pytest.mark.usefixtures("companions")
+def test_a_nightly_gets_its_companions_once_they_are_on_the_index(index, resolve):
+    def publish_nightly(day, built_with):
+        pin = [f"torch==2.17.0.dev202612{built_with}"]
+        index.add("torchvision", f"0.32.0.dev202612{day}+cpu", pin, "whl/nightly/cpu")
+        index.add("torchaudio", f"2.11.0.dev202612{day}+cpu", [], "whl/nightly/cpu")
+
+    index.add_torch("2.17.0.dev20261210", channel="nightly")
+    publish_nightly(10, built_with="09")
+    assert resolve("2.17.0.dev20261210", "timm") == {}
+    publish_nightly(11, built_with="10")
+    found = resolve("2.17.0.dev20261210", "timm")
+    assert found["torchvision"] == "0.32.0.dev20261211+cpu"
+    assert found["torchaudio"] == "2.11.0.dev20261210+cpu"
+
+
+def test_a_cpu_wheel_gets_the_triton_of_the_same_versions_cuda_wheel(index, resolve):
+    index.add("kernels", "1.0", requires=["triton>=3"])
+    for version in ("3.3.1", "3.4.0", "3.6.0"):
+        index.add("triton", version)
+    index.add_torch("2.7.1", "2.8.0")
+    index.add("torch", "2.7.1", ["triton==3.3.1"])
+    index.add_torch("2.8.0", variant="cu128", requires=["triton==3.4.0"])
+    nightly = "2.17.0.dev20261210"
+    index.add_torch(nightly, channel="nightly")
+    index.add_torch(nightly, channel="nightly", variant="cu132", requires=["triton==3.5.0+gitabc"])
+    index.add("triton", "3.5.0+gitabc", at="whl/nightly/cu132")
+    found = [resolve(torch, "kernels")["triton"] for torch in ("2.7.1", "2.8.0", nightly)]
+    assert found == ["3.3.1", "3.4.0", "3.5.0+gitabc"]

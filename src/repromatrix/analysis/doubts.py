@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from repromatrix.analysis.places import place_of
-from repromatrix.model.case import Case, comes_with_torch, package_name, unsatisfied
+from repromatrix.model.case import Case, package_name, unsatisfied
+from repromatrix.model.companions import comes_with_torch
 from repromatrix.model.records import Attempt
 from repromatrix.model.verdict import Measurement, Outcome, Result
 

@@ -9,9 +9,11 @@ from repromatrix.backends.protocol import Backend, Command, Completed
 from repromatrix.environments.cache import Cache
 from repromatrix.environments.environment import Environment, Unavailable
 from repromatrix.environments.interpreters import Interpreter, Interpreters
-from repromatrix.environments.resolver import Resolver, torch_requirement, wheel_of
+from repromatrix.environments.resolver import Resolver, wheel_of
+from repromatrix.environments.solver import index_options, torch_requirement
 from repromatrix.environments.uv import as_requirement
 from repromatrix.matrix.catalog import CellWheel
+from repromatrix.matrix.index import Unreachable
 from repromatrix.model.cell import Pins
 from repromatrix.model.records import Resolution, SetupFailureKind
 from repromatrix.model.text import digest, first_line
@@ -110,7 +112,10 @@ class ManagedSource:
             torch_requirement(wheel) if pin[0] == "torch" else as_requirement(pin)
             for pin in packages
         ]
-        options = self.resolver.index_options(wheel, dict(packages))
+        try:
+            options = index_options(self.resolver.indexes, wheel, dict(packages))
+        except Unreachable as error:
+            raise Unavailable(SetupFailureKind.SETUP_FAILED, str(error)) from None
         if self.backend.is_confined:
             # Attempts cannot write bytecode there.
             options.append("--compile-bytecode")

@@ -1,18 +1,13 @@
 """Which versions a new resolution keeps from earlier ones, so that only torch differs."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from packaging.requirements import Requirement
 
 from repromatrix.model.case import package_name
 from repromatrix.model.cell import Cell, minor_of, torch_order
+from repromatrix.model.companions import BUILT_WITH_TORCH, comes_with_torch
 from repromatrix.model.records import Resolution
-
-# Each release of these is for one torch, though its requirements may not say so.
-BUILT_WITH_TORCH = frozenset({"torchvision", "torchaudio"})
-# These are torch's to choose, where it depends on them.
-_COMES_WITH_TORCH = re.compile(r"(pytorch-)?triton(-.*)?|nvidia-.*|cuda-.*")
 
 Requirements = tuple[str, ...]
 
@@ -49,7 +44,8 @@ def _carries_over(name: str, version: str, base: Resolution | None) -> bool:
     # An earlier wheel of the user's own folder may have left the cache.
     if name in BUILT_WITH_TORCH or version.startswith("@ ./"):
         return False
-    if _COMES_WITH_TORCH.fullmatch(name):
+    if comes_with_torch(name):
+        # It is torch's to choose, where torch depends on it.
         return base is not None and name not in dict(base.packages)
     return True
 

@@ -20,7 +20,7 @@ from repromatrix.model.records import SetupFailureKind
 from repromatrix.model.text import first_line, hide_credentials
 
 _SECONDS = 3 * 3600
-_WANTED, _RESOLVED = "requirements.txt", "resolved.txt"
+_WANTED, _CONSTRAINTS, _RESOLVED = "requirements.txt", "constraints.txt", "resolved.txt"
 # Settings that would change what is installed or where. Network settings pass through.
 _OVERRIDING = re.compile(
     r"PYTHON.*|VIRTUAL_ENV|CONDA_PREFIX|UV_(PYTHON|SYSTEM_PYTHON|(NO_)?MANAGED_PYTHON|NO_CACHE"
@@ -85,7 +85,12 @@ class Uv:
         raise Unavailable(SetupFailureKind.SETUP_FAILED, f"uv failed: {cause}")
 
     def resolve(
-        self, python: Path, requirements: Iterable[str], preferred: Pins, options: Sequence[str]
+        self,
+        python: Path,
+        requirements: Iterable[str],
+        options: Sequence[str],
+        constraints: Sequence[str] = (),
+        preferred: Pins = (),
     ) -> Pins:
         arguments = ["pip", "compile", _WANTED, "--output-file", _RESOLVED, "--python", str(python)]
         arguments += ["--quiet", "--no-header", "--no-annotate", *options]
@@ -93,6 +98,9 @@ class Uv:
         arguments += ["--resolution", "highest", "--no-generate-hashes"]
         # uv keeps the versions that it finds in its output file, where it can.
         lists = {_WANTED: requirements, _RESOLVED: map(as_requirement, preferred)}
+        if constraints:
+            arguments += ["--constraints", _CONSTRAINTS]
+            lists[_CONSTRAINTS] = constraints
         done = self._run(arguments, lists)
         lines = done.collected[f"work/{_RESOLVED}"].splitlines()
         return tuple(sorted(_as_pin(line) for line in lines if re.match(r"\w|\./", line)))

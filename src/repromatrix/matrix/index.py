@@ -1,5 +1,7 @@
 """Lists torch wheels on the PyTorch index and on PyPI. Each page is fetched once a run."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
@@ -9,6 +11,7 @@ import requests
 from packaging import tags
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.version import Version
 from pypi_simple import (
     PYPI_SIMPLE_ENDPOINT,
     DistributionPackage,
@@ -73,6 +76,7 @@ def _tags_for(python: str) -> frozenset[tags.Tag]:
 class Indexes:
     def __init__(self, mirrors: Mirrors) -> None:
         self.mirrors = mirrors
+        self._pypi = mirrors.pypi or PYPI_SIMPLE_ENDPOINT
         self._session = requests.Session()
         for scheme in ("http://", "https://"):
             self._session.mount(scheme, HTTPAdapter(max_retries=_RETRY))
@@ -89,14 +93,27 @@ class Indexes:
         return self._list(self.mirrors.channel_url(channel, variant), "pytorch", channel, variant)
 
     def pypi_wheels(self) -> list[Wheel]:
-        index = self.mirrors.pypi or PYPI_SIMPLE_ENDPOINT
-        wheels = self._list(index, "pypi", Channel.STABLE, None)
-        if not wheels:
-            raise Unreachable(f"{hide_credentials(index)} lists no torch")
-        return wheels
+        if wheels := self._pypi_listing():
+            return wheels
+        raise Unreachable(f"{hide_credentials(self._pypi)} lists no torch")
 
-    def has_project(self, index: str, project: str) -> bool:
-        return bool(self._page(index, project))
+    def _pypi_listing(self) -> list[Wheel]:
+        return self._list(self._pypi, "pypi", Channel.STABLE, None)
+
+    def versions(self, index: str, project: str) -> set[Version]:
+        """Those that have a wheel there."""
+        found = set()
+        for file in self._page(index, project):
+            with suppress(InvalidWheelFilename):
+                found.add(parse_wheel_filename(file.filename)[1])
+        return found
+
+    def cuda_wheels_like(self, wheel: Wheel, variant: str) -> Iterator[Wheel]:
+        """The CUDA wheels of the same version: the PyTorch index's of this variant, then PyPI's."""
+        channel = channel_of(wheel.torch)
+        yield from (w for w in self.pytorch_wheels(channel, variant) if w.torch == wheel.torch)
+        if channel is Channel.STABLE:
+            yield from (w for w in self._pypi_listing() if w.torch == wheel.torch)
 
     def size_of(self, wheel: Wheel) -> int | None:
         """HTML indexes do not list sizes, so the file's server is asked."""

@@ -1,7 +1,6 @@
 """A repro script, with what its header declares and what its code gives away."""
 
 import itertools
-import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -14,10 +13,6 @@ from repromatrix.model.cell import Cell, Pins, Trial, torch_order
 from repromatrix.model.reason import Code, Reason
 
 DEFAULT_TIMEOUT = 120.0
-
-_COMES_WITH_TORCH = re.compile(
-    r"torch(vision|audio)|(pytorch-)?triton|nvidia-(cu|nccl|nv).*|cuda-(toolkit|bindings|pathfinder)"
-)
 
 
 @dataclass(frozen=True)
@@ -121,11 +116,6 @@ class Case:
 
 def package_name(requirement: str) -> str:
     return canonicalize_name(Requirement(requirement).name)
-
-
-def comes_with_torch(package: str) -> bool:
-    """Whether it is built with torch, or is one of the libraries that torch's builds pin."""
-    return bool(_COMES_WITH_TORCH.fullmatch(package))
 
 
 def unsatisfied(requirements: tuple[str, ...], packages: Pins, python: str) -> list[str]:

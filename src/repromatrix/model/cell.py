@@ -1,6 +1,7 @@
 """Cells, and the torch versions that order them."""
 
 from dataclasses import dataclass
+from datetime import date
 from enum import StrEnum
 from functools import cache
 
@@ -32,6 +33,14 @@ def channel_of(label: str) -> Channel:
 def is_on_main(label: str) -> bool:
     """Nightlies and source builds follow main. Releases and candidates are cut from branches."""
     return channel_of(label) is Channel.NIGHTLY
+
+
+def nightly_date(label: str) -> date | None:
+    """None for any other version."""
+    try:
+        return date.fromisoformat(str(torch_order(label).dev))
+    except ValueError:
+        return None
 
 
 @cache

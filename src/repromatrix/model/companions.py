@@ -1,0 +1,45 @@
+"""The packages that come with torch, and which of their versions go with a version of torch."""
+
+import re
+from collections.abc import Iterable
+
+from packaging.version import Version
+
+from repromatrix.model.cell import nightly_date, wheel_version
+
+# Each has a minor version for each of torch's. These are the ones that went with torch 2.0.
+_FIRST_MINOR = {"torchaudio": (2, 0), "torchvision": (0, 15)}
+BUILT_WITH_TORCH = tuple(_FIRST_MINOR)
+TRITONS = ("pytorch-triton", "triton")
+_CUDA_LIBRARY = re.compile(r"nvidia-(cu|nccl|nv).*|cuda-(toolkit|bindings|pathfinder)")
+
+
+def comes_with_torch(package: str) -> bool:
+    """Whether it is built with torch, or is one of the libraries that torch's builds pin."""
+    return package in (*BUILT_WITH_TORCH, *TRITONS) or bool(_CUDA_LIBRARY.fullmatch(package))
+
+
+def versions_for(torch: str, package: str, listed: Iterable[Version]) -> list[Version]:
+    """Those of a package's versions that can have been built with this torch, the likeliest first.
+
+    Their own requirements decide among these. They cannot decide alone, since the oldest
+    torchvision and the newest torchaudio accept any torch.
+    """
+    newest_first = sorted(set(listed), reverse=True)
+    if day := nightly_date(torch):
+        days_later = {
+            version: (built - day).days
+            for version in newest_first
+            if (built := nightly_date(str(version)))
+        }
+        # A nightly is often built with the torch of the day before.
+        possible = [version for version, days in days_later.items() if days <= 1]
+        return sorted(possible, key=lambda version: days_later[version] == 1)
+    first, release = _FIRST_MINOR[package], wheel_version(torch)
+    own = first[0], first[1] + release.minor
+    possible = [
+        version
+        for version in newest_first
+        if first <= (version.major, version.minor) <= own and not version.is_prerelease
+    ]
+    return sorted(possible, key=lambda version: version.release > (*own, release.micro))
