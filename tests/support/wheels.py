@@ -55,6 +55,7 @@ class Index:
         self.broken = set()
         # For the paths that hold a word: "stall", "truncate", or an HTTP status.
         self.faults = {}
+        self.gives_hashes = True
         self.closed = threading.Event()
         index = self
 
@@ -102,14 +103,16 @@ class Index:
         if path in self.files:
             return 200, self.files[path]
         links = [
-            f'<a href="{quote(name)}#sha256={hashlib.sha256(data).hexdigest()}">'
-            f"{name.rpartition('/')[2]}</a>"
+            f'<a href="{quote(name)}{self.fragment(data)}">{name.rpartition("/")[2]}</a>'
             for name, data in self.files.items()
             if name.rpartition("/")[0] + "/" == path
         ]
         if links:
             return 200, "\n".join(links).encode()
         return 403 if path.startswith("/whl") else 404, b""
+
+    def fragment(self, data):
+        return f"#sha256={hashlib.sha256(data).hexdigest()}" if self.gives_hashes else ""
 
     def add(self, name, version, requires=(), at="pypi", files=None, module=None, **options):
         files = files or {f"{module or name}.py": f"__version__ = {version!r}\n"}

@@ -185,3 +185,18 @@ def test_a_cpu_wheel_gets_the_triton_of_the_same_versions_cuda_wheel(index, reso
     index.add("triton", "3.5.0+gitabc", at="whl/nightly/cu132")
     found = [resolve(torch, "kernels")["triton"] for torch in ("2.7.1", "2.8.0", nightly)]
     assert found == ["3.3.1", "3.4.0", "3.5.0+gitabc"]
+
+
+@pytest.mark.parametrize(
+    ("channel", "torch", "builds"), [("", "2.10.0", 1), ("test", "2.10.0rc", 2)]
+)
+def test_a_hash_that_appears_makes_another_build_only_of_a_candidate(
+    index, resolve, channel, torch, builds
+):
+    index.add_torch("2.10.0", channel=channel)
+    found = set()
+    for gives_hashes in (False, True):
+        index.gives_hashes = gives_hashes
+        resolve(torch, refresh=True)
+        found.add(resolve.last.build)
+    assert len(found) == builds

@@ -23,7 +23,11 @@ class Resolver:
         self._by_cell: dict[tuple[tuple[str, ...], Cell], Resolution] = {}
         self._by_build: dict[tuple[tuple[str, ...], TorchBuild, str], Resolution] = {}
         stored = [record for record in store.records if isinstance(record, Resolution)]
-        for resolution in [] if refresh else sorted(stored, key=lambda one: one.time):
+        stored.sort(key=lambda one: one.time)
+        self._stored_builds = dict.fromkeys(
+            one.build for one in stored if one.cell.channel is not Channel.RC
+        )
+        for resolution in [] if refresh else stored:
             # A pre-release's torchvision can reach the index a day after it.
             may_resolve_now = resolution.conflict and resolution.cell.channel is not Channel.STABLE
             if resolution.platform == platform and not may_resolve_now:
@@ -38,7 +42,19 @@ class Resolver:
         if cell_wheel.wheel is None:
             # With no index to ask, the build that last served the cell still does.
             return self._by_cell.get((requirements, cell_wheel.cell))
-        return self._by_build.get((requirements, cell_wheel.wheel.build, cell_wheel.cell.python))
+        return self._by_build.get((requirements, self._build(cell_wheel), cell_wheel.cell.python))
+
+    def _build(self, cell_wheel: CellWheel) -> TorchBuild:
+        """As it was stored, if the index has only started or stopped giving the wheel's hash."""
+        build = wheel_of(cell_wheel).build
+        # Only its hash tells a rebuilt candidate from the earlier one.
+        if cell_wheel.cell.channel is Channel.RC or build in self._stored_builds:
+            return build
+        for stored in reversed(self._stored_builds):
+            is_same_file = (stored.source, stored.name) == (build.source, build.name)
+            if is_same_file and not (stored.digest and build.digest):
+                return stored
+        return build
 
     def resolve(
         self, cell_wheel: CellWheel, requirements: tuple[str, ...], interpreters: Interpreters
@@ -64,7 +80,7 @@ class Resolver:
             conflict = f"its dependencies cannot be resolved here (--refresh tries again): {error}"
         pins = tuple(sorted(packages.items()))
         resolution = Resolution(
-            now(), cell, self.platform, wheel.build, requirements, pins, conflict
+            now(), cell, self.platform, self._build(cell_wheel), requirements, pins, conflict
         )
         self.store.add(resolution)
         self._hold(resolution)
