@@ -45,6 +45,7 @@ SCRIPTS = {
     "an exception is not a bare exit code": (OTHER, "symptom = { exit = 1 }", "fails-differently", "KeyError"),
     "all keys of a table": (FAIL, "symptom = { message = 'bug', exit = 9 }", "fails-differently", ""),
     "the line that a failed guard quotes": ("raise KeyError('- 0/0: rate == 0.1  # check(' + '\"the bug\")  # work/a.py:3 in f')", exception("KeyError", "the bug"), "fails-differently", ""),
+    "an extension with no ninja to build it": ("raise RuntimeError('Ninja is required to load C++ extensions')", BUG, "error", "no ninja"),
     "torch's own notice that it found no CUDA": ("print(\"No CUDA runtime is found, using CUDA_HOME='/usr'\")", BUG, "passes", ""),
     # Tests that do not run.
     "test never called": (f"def test_it(): {FAIL}\nx = 1", BUG, "not-run", "`test_it` is defined"),

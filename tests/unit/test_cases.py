@@ -45,6 +45,12 @@ def test_a_nightly_meets_a_requirement_on_its_own_minor():
     )
 
 
+def test_a_script_that_builds_an_extension_gets_ninja():
+    body = "from torch.utils.cpp_extension import load_inline\nload_inline('a', '')"
+    assert make_case(body=body).requirements(()) == ("ninja",)
+    assert make_case(body="import torch  # No cpp_extension.").requirements(()) == ()
+
+
 def test_the_digest_ignores_the_header_alone():
     assert make_case("").digest == make_case().digest == parse_case("import torch", "a", "a").digest
     assert make_case(body="import torch, os").digest != make_case().digest

@@ -38,6 +38,7 @@ def read_traits(source: str) -> Traits:
         distributed=distributed,
         imports_numpy=any(name.partition(".")[0] == "numpy" for name in names),
         uses_inductor=compiles and not _names_only_other_backends(nodes),
+        builds_extension=any("cpp_extension" in name.split(".") for name in names),
         inspects_toolchain=bool(_TOOLCHAIN.search(source)),
         prints_on_error=on_error,
         prints_otherwise=otherwise,

@@ -14,7 +14,7 @@ from repromatrix.backends.protocol import Backend
 from repromatrix.config import cache_root
 from repromatrix.environments.environment import Environment
 from repromatrix.environments.interpreters import Interpreter, describe
-from repromatrix.model.case import unsatisfied
+from repromatrix.model.case import NINJA, unsatisfied
 from repromatrix.model.cell import Cell, cuda_variant
 from repromatrix.model.errors import InputError
 from repromatrix.model.records import Resolution, TorchBuild, now
@@ -39,7 +39,9 @@ class ExistingSource:
     def known(self, requirements: tuple[str, ...]) -> Resolution:
         found = self.interpreter
         packages = tuple(sorted((str(canonicalize_name(n)), v) for n, v in found.packages.items()))
-        missing = ", ".join(unsatisfied(requirements, packages, found.python))
+        # Here ninja may be a program of the system, which only an attempt can show.
+        needed = tuple(text for text in requirements if text != NINJA)
+        missing = ", ".join(unsatisfied(needed, packages, found.python))
         is_image = self.backend.is_confined
         build = TorchBuild("image" if is_image else "interpreter", found.torch, found.digest)
         conflict = missing and f"the {build.source} lacks {missing}"

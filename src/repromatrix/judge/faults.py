@@ -23,6 +23,7 @@ _FAULTS = {
         r"CUDA_HOME environment variable is not set|nvcc: (command )?not found"
         r"|No such file or directory: '[^']*\bnvcc'"
     ),
+    Code.NO_NINJA: r"Ninja is required to load C\+\+ extensions",
     Code.GPU_UNUSABLE: (
         r"GPUTooOldForTriton|no kernel image is available|driver on your system is too old"
     ),

@@ -13,6 +13,8 @@ from repromatrix.model.cell import Cell, Pins, Trial, torch_order
 from repromatrix.model.reason import Code, Reason
 
 DEFAULT_TIMEOUT = 120.0
+# torch.utils.cpp_extension builds with it, and torch does not declare it.
+NINJA = "ninja"
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Traits:
     distributed: bool = False
     imports_numpy: bool = False
     uses_inductor: bool = False
+    builds_extension: bool = False
     # It names the compiler, the CPU instructions or the caches, so nothing is prepared for it.
     inspects_toolchain: bool = False
     # Phrases printed by `except` blocks that then carry on, and by the rest of the script.
@@ -93,7 +96,8 @@ class Case:
     def requirements(self, vary: Pins, pins: tuple[str, ...] = ()) -> tuple[str, ...]:
         sources = dict(self.sources)
         varied = (sources.get(pin) or "==".join(pin) for pin in vary)
-        return tuple(sorted({*self.dependencies, *varied, *pins}))
+        tools = [NINJA] if self.traits.builds_extension else []
+        return tuple(sorted({*self.dependencies, *varied, *tools, *pins}))
 
     def runs_on(self, device: str) -> bool:
         return self.device in ("any", device)

@@ -61,6 +61,7 @@ class Code(Enum):
     NO_COMPILER = auto()
     NO_PYTHON_HEADERS = auto()
     NO_NVCC = auto()
+    NO_NINJA = auto()
     COMPILER_KILLED = auto()
     TOOLCHAIN_BROKEN = auto()
     WORKER_KILLED = auto()

@@ -65,6 +65,7 @@ WORDS = {
     Code.NO_COMPILER: "no usable compiler: " + _COMPILER_FIX,
     Code.NO_PYTHON_HEADERS: "this Python has no headers: install them (python3-dev)",
     Code.NO_NVCC: "there is no nvcc: set nvcc = true, or CUDA_HOME",
+    Code.NO_NINJA: "there is no ninja: install it, or add it to the case's dependencies",
     Code.COMPILER_KILLED: "the compiler was killed, probably for memory: try fewer --jobs",
     Code.TOOLCHAIN_BROKEN: "a trivial compile fails too ({detail}): " + _COMPILER_FIX,
     Code.WORKER_KILLED: "a worker was killed from outside, probably for memory: try fewer --jobs",
