@@ -35,6 +35,11 @@ class Catalog:
     def prereleases(self, channel: Channel, python: str, cuda: str) -> list[str]:
         raise ImpossibleCell(f"{channel} builds are known only to the PyTorch index")
 
+    def newest_nightly(self, python: str, cuda: str) -> str:
+        if nightlies := self.prereleases(Channel.NIGHTLY, python, cuda):
+            return nightlies[-1]
+        raise ImpossibleCell(f"no nightly {cuda} wheel for Python {python}")
+
     def wheel_for(self, cell: Cell) -> CellWheel:
         check_compiles(cell)
         series = series_of(cell.torch)

@@ -136,9 +136,7 @@ class _Expander:
     def concrete_version(self, torch: str, python: str, cuda: str) -> str:
         """The concrete version that `rc` or `nightly` stands for today."""
         if torch == "nightly":
-            if nightlies := self.catalog.prereleases(Channel.NIGHTLY, python, cuda):
-                return nightlies[-1]
-            raise ImpossibleCell(f"no nightly {cuda} wheel for Python {python}")
+            return self.catalog.newest_nightly(python, cuda)
         if torch == "rc":
             # The test channel also keeps the candidates of past releases.
             candidates = self.catalog.prereleases(Channel.RC, python, cuda)

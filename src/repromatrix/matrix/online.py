@@ -1,15 +1,18 @@
 """The catalog topped up from the indexes, which also says which wheel serves a cell."""
 
+from datetime import date, timedelta
 from functools import cached_property
 
 from repromatrix.matrix.axes import TorchSelector
 from repromatrix.matrix.catalog import Catalog, CellWheel, ImpossibleCell, check_compiles
 from repromatrix.matrix.index import Indexes, Unreachable, Wheel
 from repromatrix.matrix.releases import series_of, tabled_releases
-from repromatrix.model.cell import Cell, Channel, torch_order
+from repromatrix.model.cell import Cell, Channel, cell_id, nightly_date, torch_order
 from repromatrix.model.errors import InputError
 
 _NETWORK_FIX = "Check the network, or name mirrors in REPROMATRIX_TORCH_INDEX and UV_DEFAULT_INDEX"
+# Nightly builds often fail for a few days in a row.
+_LONGEST_PAUSE = timedelta(days=7)
 
 
 class OnlineCatalog(Catalog):
@@ -18,6 +21,8 @@ class OnlineCatalog(Catalog):
         self.notes: list[str] = []
         self._prereleases_seen: set[str] = set()
         self.outage = ""
+        # Why the PyTorch index lacks what it should offer, by cell id.
+        self.not_offered: dict[str, str] = {}
 
     @cached_property
     def _stable(self) -> list[Wheel]:
@@ -56,12 +61,28 @@ class OnlineCatalog(Catalog):
         try:
             wheels = self.indexes.pytorch_wheels(channel, cuda)
         except Unreachable as error:
-            raise ImpossibleCell(
-                f"{channel} builds are only on the PyTorch index: {error}"
-            ) from None
+            why = f"{channel} builds are only on the PyTorch index: {error}"
+            self.not_offered[cell_id(channel, python, cuda)] = why
+            raise ImpossibleCell(why) from None
         if channel is Channel.NIGHTLY:
             self._prereleases_seen.update(wheel.torch for wheel in wheels)
         return sorted({wheel.torch for wheel in wheels if wheel.suits(python)}, key=torch_order)
+
+    def newest_nightly(self, python: str, cuda: str) -> str:
+        name = cell_id("nightly", python, cuda)
+        try:
+            nightly = super().newest_nightly(python, cuda)
+        except ImpossibleCell as reason:
+            self.not_offered[name] = str(reason)
+            raise
+        built = nightly_date(nightly)
+        if built and date.today() - built > _LONGEST_PAUSE and name not in self.not_offered:
+            self.not_offered[name] = (
+                f"the newest nightly for Python {python} and {cuda} is {nightly}, which is over "
+                f"{_LONGEST_PAUSE.days} days old, so that Python or build may have been dropped"
+            )
+            self.notes.append(f"`nightly` is out of date: {self.not_offered[name]}.")
+        return nightly
 
     def wheel_for(self, cell: Cell) -> CellWheel:
         check_compiles(cell)
@@ -86,11 +107,19 @@ class OnlineCatalog(Catalog):
             return self.indexes.pytorch_wheels(cell.channel, cell.cuda)
         if not self._stable:
             raise Unreachable(self.outage)
+        series = series_of(cell.torch)
+        is_tabled = series and cell.cuda in series.cuda
         if self._stable[0].build.source == "pytorch":
-            return self.indexes.pytorch_wheels(cell.channel, cell.cuda)
+            wheels = self.indexes.pytorch_wheels(cell.channel, cell.cuda)
+            if not wheels and is_tabled:
+                self.not_offered[cell.id] = f"the PyTorch index lists no {cell.cuda} wheel at all"
+            return wheels
         # A release newer than the table may have any default. Its attempts check the build.
-        if series_of(cell.torch) and cell.cuda not in ("cpu", self.default_cuda(cell.torch)):
-            raise ImpossibleCell(f"its {cell.cuda} build could only come from the PyTorch index")
+        if series and cell.cuda not in ("cpu", series.default_cuda):
+            why = f"its {cell.cuda} build could only come from the PyTorch index"
+            if is_tabled:
+                self.not_offered[cell.id] = why
+            raise ImpossibleCell(why)
         return self._stable
 
 
