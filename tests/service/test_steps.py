@@ -9,6 +9,7 @@ import pytest
 from repromatrix.ci.github_jobs import measuring_jobs
 from repromatrix.model.cell import Cell
 from support.actions import git
+from support.engine import fake_gpus
 from support.workspace import FIXED_IN_2_11, PYTHON, SYMPTOM
 
 ISSUE = "https://github.com/owner/repo/issues/"
@@ -52,6 +53,33 @@ def test_a_ready_image_gets_a_job_and_a_missing_version_is_told(project):
         "-s matrix -- --image vendor/torch --cuda cpu --no-report"
     ]
     assert "no torch release matches '2.99'" in project.cli("ci", "plan").out
+
+
+def night(project, status, **env):
+    """Plans, measures on this machine and publishes. Returns the summary and the problems."""
+    outputs = dict(re.findall(r"(?m)^(\w+)=(.*)", project.cli("ci", "plan", **env).out))
+    for job in json.loads(outputs["jobs"]):
+        with project.start("run", "--record-only", "--cell", job["cells"], **env) as process:
+            process.communicate()
+    needs = json.dumps({"plan": {"result": "success", "outputs": outputs}})
+    output, document = published(project, NEEDS=needs, status=status)
+    return output.out, document["problems"]
+
+
+def test_a_night_that_cannot_measure_fails_once_and_then_says_so_first(project, index, tmp_path):
+    index.add_torch("2.11.0", variant="cu130")
+    project.write("matrix.yaml", "torch: [2.11]\ncuda: [default]")
+    old_driver = fake_gpus(tmp_path, "0, GPU-a, Tesla T4, 550.54.14, 7.5") | {"GPU_RUNNER": "gpu"}
+    assert night(project, status=0)[1] == []
+    for status in (3, 0):
+        summary, problems = night(project, status, **old_driver)
+        assert "needs driver 580, found 550" in problems[0]
+        assert "needs driver 580" in summary.partition("### Problems\n\n")[2].splitlines()[0]
+
+    project.write("matrix.yaml", "torch: [nightly]\ncuda: [cpu, default]")
+    index.faults["/nightly/"] = 403
+    (problem,) = night(project, status=3)[1]
+    assert problem.startswith(f"torchnightly-py{PYTHON}-cpu cannot be measured")
 
 
 def test_any_matrix_fits_in_githubs_jobs():

@@ -26,6 +26,8 @@ class GitHubJob:
     # The artifacts that it starts from.
     reads: str
     cells: str = ""
+    # What is stored after this time is the work of this night.
+    planned_at: str = ""
 
 
 def measuring_jobs(cells: Sequence[Cell], gpu_runner: str, refresh: bool) -> list[GitHubJob]:

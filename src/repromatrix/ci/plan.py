@@ -8,8 +8,9 @@ from repromatrix.analysis.trials import ruled_out
 from repromatrix.ci.github_jobs import GitHubJob, image_job, measuring_jobs
 from repromatrix.commands.runner import Runner
 from repromatrix.matrix.file import ReadyImage
+from repromatrix.matrix.online import OnlineCatalog
 from repromatrix.model.reason import Code
-from repromatrix.model.records import Conditions, Resolution, SetupFailureKind
+from repromatrix.model.records import Conditions, Resolution, SetupFailureKind, now
 from repromatrix.model.verdict import Outcome
 from repromatrix.schedule.job import Job
 from repromatrix.schedule.sweep import planned_jobs
@@ -40,8 +41,20 @@ def plan_night(runner: Runner, images: Sequence[ReadyImage], gpu_runner: str) ->
     )
     due = [job.cell for job, one in resolutions.items() if refresh or not _is_known(job, one)]
     jobs = measuring_jobs(list(dict.fromkeys(due)), gpu_runner, refresh)
-    jobs += [image_job(image, gpu_runner) for image in images]
-    return [replace(job, id=f"measure-{number}") for number, job in enumerate(jobs)]
+    runnable = [one for one in images if gpu_runner or "cpu" in (one.axes.cuda or ["cpu"])]
+    jobs += [image_job(image, gpu_runner) for image in runnable]
+    return [replace(job, id=f"measure-{n}", planned_at=now()) for n, job in enumerate(jobs)]
+
+
+def index_problems(catalog: OnlineCatalog, gpu_runner: str) -> list[str]:
+    """What the indexes keep this night from measuring."""
+    if catalog.outage:
+        return [f"No index answers: {catalog.outage}."]
+    return [
+        f"{name} cannot be measured: {why}."
+        for name, why in catalog.not_offered.items()
+        if gpu_runner or name.endswith("-cpu")
+    ]
 
 
 def _has_failed(job: Job) -> bool:

@@ -1,6 +1,5 @@
 """The end of a night: merge, store, report and tell, whatever failed before."""
 
-import itertools
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,20 +11,18 @@ from repromatrix.analysis.news import News, news_since
 from repromatrix.backends.hardware import platform_name
 from repromatrix.cases.load import Corpus, load_corpus
 from repromatrix.ci import branch
+from repromatrix.ci.github_jobs import GitHubJob
+from repromatrix.ci.unmeasured import JOB_DIED, find_unmeasured
 from repromatrix.ci.upstream import record_issue_states
 from repromatrix.commands.gc import KEPT_NIGHTLIES, old_nightlies
 from repromatrix.commands.project import Project
 from repromatrix.environments.git import GitError
-from repromatrix.matrix.axes import parse_cell_id
-from repromatrix.model.cell import Cell
 from repromatrix.model.errors import InputError
-from repromatrix.model.reason import Code
 from repromatrix.model.records import SetupFailure, SetupFailureKind, now
-from repromatrix.model.text import count
+from repromatrix.model.text import count, grouped
+from repromatrix.model.verdict import Result
 from repromatrix.report.site import ReportContents
 from repromatrix.store.files import Store
-
-_JOB_DIED = "its job ended without a result: see that job's log"
 
 
 class _Need(BaseModel):
@@ -43,7 +40,7 @@ class Night:
     findings: ReportContents
     # New regressions and errors: those that the branch did not hold.
     news: list[News]
-    # What went wrong in the service itself.
+    # What went wrong in the service itself, and what newly kept it from measuring.
     failures: list[str]
 
 
@@ -66,12 +63,19 @@ def end_night(cases: Path, globs: list[str], reports: Path, needs_json: str) -> 
         failures.append(f"The results branch cannot be read, so history may be missing. {error}")
 
     project = Project(corpus, selected, Store(results, skip_newer=True), reports)
-    problems = [problem for need in needs.values() for problem in need.listed("problems")]
-    jobs = [job for need in needs.values() for job in need.listed("jobs")]
-    failures += _record_missing(project, jobs)
-    problems += [*corpus.problems.values(), *_unfinished(jobs, results)]
+    from_plan = [problem for need in needs.values() for problem in need.listed("problems")]
+    jobs = [GitHubJob(**job) for need in needs.values() for job in need.listed("jobs")]
+    # A job that ends well leaves a file in `done`.
+    failed = [job for job in jobs if not (results / "done" / job.id).exists()]
+    unmeasured = find_unmeasured(project.results, [*selected.cases.values()], jobs, platform_name())
+    failures += _record_missing(project, unmeasured.missing)
+    obstacles = _obstacles(from_plan, unmeasured.blocked, failed)
+    known = project.last_run_end().unmeasured
+    failures += [sentence for cause, sentence in obstacles.items() if cause not in known]
+    problems = [*obstacles.values(), *(f"Errors in {one}." for one in grouped(unmeasured.errors))]
+    problems += [*corpus.problems.values(), *_describe_failed(failed)]
     problems += record_issue_states(project.store, (case.issue for case in corpus.cases.values()))
-    project.end_run()
+    project.end_run(tuple(sorted(obstacles)))
     try:
         thinned = old_nightlies(project, KEPT_NIGHTLIES)
     except InputError:
@@ -107,33 +111,33 @@ def _readable_cases(cases: Path, globs: list[str]) -> tuple[Corpus, Corpus]:
         return corpus, Corpus({}, {})
 
 
-def _unfinished(jobs: list[dict[str, str]], results: Path) -> list[str]:
-    """A job that ends well leaves a file in `done`."""
-    unwell = [job for job in jobs if not (results / "done" / job["id"]).exists()]
-    names = ", ".join(f"{job['id'].partition('-')[0]} {job['name']}" for job in unwell[:5])
-    return [f"{count(len(unwell), 'job')} failed or did not finish: {names}."] if unwell else []
+def _obstacles(
+    from_plan: list[str], blocked: dict[str, str], failed: list[GitHubJob]
+) -> dict[str, str]:
+    """What kept the night from measuring, by its cause, since a nightly's cell changes daily."""
+    obstacles = {problem: problem for problem in from_plan}
+    for cause, line in zip(dict.fromkeys(blocked.values()), grouped(blocked), strict=True):
+        obstacles[cause] = f"Nothing was measured in {line}."
+    for job in failed:
+        if job.id.startswith("measure") and not job.cells:
+            obstacles[job.name] = f"The image {job.name} was not measured: see its job's log."
+    return obstacles
 
 
-def _record_missing(project: Project, jobs: list[dict[str, str]]) -> list[str]:
+def _describe_failed(jobs: list[GitHubJob]) -> list[str]:
+    names = ", ".join(f"{job.id.partition('-')[0]} {job.name}" for job in jobs[:5])
+    return [f"{count(len(jobs), 'job')} failed or did not finish: {names}."] if jobs else []
+
+
+def _record_missing(project: Project, missing: list[Result]) -> list[str]:
     """What was planned and has no result is an error, so that the next night tries it again."""
-    cells = [_cell(name) for job in jobs for name in job["cells"].split()]
-    not_run = (Code.NOT_YET_RUN, Code.NO_GPU)
-    platform, missing = platform_name(), []
-    for case, cell in itertools.product(project.selected.cases.values(), cells):
-        for trial in case.trials(cell):
-            result = project.results.result(case, trial, platform)
-            kind, requirements = SetupFailureKind.SETUP_FAILED, case.requirements(trial.vary)
-            failure = SetupFailure(now(), trial, platform, requirements, kind, _JOB_DIED)
-            if result.reason.data.get("detail") == _JOB_DIED:
-                missing.append(trial)
-            elif result.stale or result.reason.code in not_run:
-                missing.append(trial)
-                project.store.add(failure)
-    ids = list(dict.fromkeys(trial.cell.id for trial in missing))
+    for result in missing:
+        trial, kind = result.trial, SetupFailureKind.SETUP_FAILED
+        requirements = project.selected.cases[trial.case].requirements(trial.vary)
+        if result.reason.data.get("detail") != JOB_DIED:
+            project.store.add(
+                SetupFailure(now(), trial, result.platform, requirements, kind, JOB_DIED)
+            )
+    ids = list(dict.fromkeys(result.trial.cell.id for result in missing))
     named = ", ".join(ids[:5]) + (", ..." if ids[5:] else "")
     return [f"{count(len(missing), 'planned result')} did not arrive, in {named}."] if ids else []
-
-
-def _cell(name: str) -> Cell:
-    axes = parse_cell_id(name)
-    return Cell(axes.torch[0].text, axes.python[0], axes.cuda[0])

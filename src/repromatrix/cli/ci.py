@@ -11,7 +11,7 @@ from repromatrix.backends.settings import BackendSettings
 from repromatrix.ci import branch, github
 from repromatrix.ci.changed import changed_cases
 from repromatrix.ci.github_jobs import HOSTED_DISK, GitHubJob, confirming_jobs
-from repromatrix.ci.plan import plan_night
+from repromatrix.ci.plan import index_problems, plan_night
 from repromatrix.ci.publish import end_night
 from repromatrix.ci.review import cells_to_confirm
 from repromatrix.cli import options as o
@@ -59,9 +59,7 @@ def plan(
         remarks.left_out.pop(f"image {image.name}", None)
     for line in remarks.lines():
         say(line)
-    problems = remarks.problems
-    if outage := runner.machine.catalog.outage:
-        problems.append(f"No index answers: {outage}.")
+    problems = [*remarks.problems, *index_problems(runner.machine.catalog, config.gpu_runner())]
     if not (runner.state.plan.cells or remarks.images or problems):
         problems.append(NO_CELLS)
     github.set_output("problems", list(map(publishable, problems)))
@@ -86,7 +84,8 @@ def review(folders: o.Folders, case: o.CaseGlobs = None) -> None:
 def publish(folders: o.Folders, case: o.CaseGlobs = None) -> None:
     """Add the results to the branch, and write the report and the job's summary.
 
-    It exits with 1 if there is a new regression or error. For example:
+    It exits with 1 if there is a new regression or error, and with 3 if the night could not
+    measure what it planned. For example:
       repromatrix ci publish
     """
     night = end_night(folders.cases, case or [], folders.reports, config.workflow_needs())

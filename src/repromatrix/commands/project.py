@@ -75,10 +75,15 @@ class Project:
         results = self.results.with_only(cases, records)
         return baseline_of(results.verdict(cases[name]) for name in ids)
 
-    def end_run(self) -> None:
+    def last_run_end(self) -> RunEnd:
+        ends = (record for record in self.store.records if isinstance(record, RunEnd))
+        return max(ends, key=lambda end: end.time, default=RunEnd(""))
+
+    def end_run(self, unmeasured: tuple[str, ...] = ()) -> None:
         """Marks where the next run's news starts, unless this one brought nothing."""
-        if self._tries_since(max(self._run_ends(), default="")):
-            self.store.add(RunEnd(now()))
+        last = self.last_run_end()
+        if self._tries_since(last.time) or unmeasured != last.unmeasured:
+            self.store.add(RunEnd(now(), unmeasured))
 
     def news(self, verdicts: list[Verdict]) -> list[News] | None:
         """What the last run that brought anything changed. None if it was the first."""

@@ -238,6 +238,8 @@ class RunEnd:
     """A run published its report. What is newer than this is the next run's news."""
 
     time: str
+    # Why a night of the service could not measure all that it planned.
+    unmeasured: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
