@@ -1,6 +1,7 @@
-# Runs the cases each night, keeps the results on the `results` branch, and publishes the report.
-# It fails only on news. Set Pages' source to "GitHub Actions" first. For CUDA cells, set the
-# repository variable GPU_RUNNER to a runner's label.
+# Runs the cases each night, keeps the results on the `results` branch, and uploads the report as
+# an artifact. It fails only on news. For CUDA cells, set the repository variable GPU_RUNNER to a
+# runner's label. Set DEPLOY_PAGES to true to publish the report on Pages: that replaces the
+# repository's site, and shows the scripts to all who can see it, even from a private repository.
 name: matrix
 
 on:
@@ -146,6 +147,7 @@ jobs:
     timeout-minutes: 60
     permissions:
       contents: write # The results branch. This job runs no case.
+      issues: read # Whether each case's issue is open.
     outputs:
       site: ${{ steps.publish.outputs.site }}
       artifact: pages-${{ github.run_attempt }}
@@ -160,6 +162,12 @@ jobs:
           NEEDS: ${{ toJSON(needs) }}
           GITHUB_TOKEN: ${{ github.token }}
       - if: always() && steps.publish.outputs.site
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: report-${{ github.run_attempt }}
+          path: ${{ steps.publish.outputs.site }}
+          retention-days: 14
+      - if: always() && steps.publish.outputs.site && vars.DEPLOY_PAGES == 'true'
         uses: actions/upload-pages-artifact@fc324d3547104276b827a68afc52ff2a11cc49c9 # v5.0.0
         with:
           name: pages-${{ github.run_attempt }}
@@ -167,7 +175,7 @@ jobs:
 
   deploy:
     needs: publish
-    if: always() && needs.publish.outputs.site
+    if: always() && needs.publish.outputs.site && vars.DEPLOY_PAGES == 'true'
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     concurrency: pages

@@ -34,8 +34,9 @@ def test_three_nights(repository, index, image_python):
     assert not list(first.site.rglob("*.jsonl"))
     stored = repository.stored()
 
-    second = repository.play()
+    second = repository.play(variables={"DEPLOY_PAGES": "true"})
     assert (list(second.logs), second.failed) == (["plan", "review", "publish", "deploy"], [])
+    assert (first.deployed, (second.deployed / "index.html").exists()) == (None, True)
     assert (repository.stored(), second.status) == (stored, first.status)
 
     index.add_torch("2.17.0")
@@ -75,7 +76,7 @@ def test_a_failed_plan_still_publishes_and_inputs_stay_text(repository, tmp_path
     night = repository.play(inputs={"torch": f"$(touch {tmp_path}/run)", "cases": "bug"})
     assert "is not a torch version" in night.logs["plan"]
     assert not (tmp_path / "run").exists()
-    assert (list(night.logs), night.failed) == (["plan", "publish", "deploy"], ["plan", "publish"])
+    assert (list(night.logs), night.failed) == (["plan", "publish"], ["plan", "publish"])
     assert night.status["problems"] == ["The job `plan` did not finish, so nothing was run."]
 
 

@@ -66,7 +66,7 @@ class WorkflowRun:
     logs: dict = field(default_factory=dict)
     failed: list = field(default_factory=list)
     summary: str = ""
-    site: Path | None = None
+    deployed: Path | None = None
 
     def execute(self, name, only=None):
         self.workflow = yaml.safe_load((REPOSITORY / ".github/workflows" / name).read_text())
@@ -165,7 +165,11 @@ class WorkflowRun:
     upload_pages_artifact = upload_artifact
 
     def deploy_pages(self, home, options):
-        self.site = self.folder / "artifacts" / options["artifact_name"]
+        self.deployed = self.folder / "artifacts" / options["artifact_name"]
+
+    @property
+    def site(self):
+        return self.folder / "artifacts/report-1"
 
     @property
     def status(self):
