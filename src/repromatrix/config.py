@@ -100,6 +100,10 @@ def docker_host() -> str:
     return _first("DOCKER_HOST")
 
 
+def runtime_folder() -> str:
+    return _first("XDG_RUNTIME_DIR")
+
+
 # This machine
 
 

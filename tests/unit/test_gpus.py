@@ -61,6 +61,14 @@ def test_cdi_is_taken_where_there_is_a_spec_and_no_toolkit(tmp_path, monkeypatch
     assert [request["Driver"] for request in given.requests] == ["cdi"]
 
 
+@pytest.mark.parametrize(("version", "access"), [("4.9.3", "devices"), ("5.4.0-dev", "cdi")])
+def test_podman_is_never_asked_in_a_way_that_it_ignores(tmp_path, monkeypatch, version, access):
+    monkeypatch.setattr(passthrough, "CDI_FOLDERS", [tmp_path])
+    (tmp_path / "nvidia.yaml").touch()
+    info = {"Runtimes": {"nvidia": {}}, "ServerVersion": version}
+    assert passthrough.choose_access(BackendSettings(), info, is_podman=True) == access
+
+
 def test_device_files_come_with_the_driver_and_no_other_library(tmp_path, monkeypatch):
     monkeypatch.setattr(passthrough, "DEVICES", tmp_path)
     settings = BackendSettings(gpu_access="devices", driver_folder=str(tmp_path))

@@ -58,14 +58,15 @@ def examine(settings: BackendSettings, cells: list[Cell]) -> Iterator[Finding]:
         if docker:
             yield from _engine(docker)
         elif backends.no_engine:
-            yield Finding("engine", "warning", backends.safety_note(backend))
+            yield Finding("engine", "warning", f"{backends.no_engine}\n{backend.safety_note}")
     except NoEngine as error:
         yield Finding("engine", "fault", str(error))
     yield from _gpus(cells, docker)
     yield from _indexes(Indexes(mirrors))
     cache = _cache_folder()
     yield cache
-    if backend and cache.level != "fault" and (not docker or backend.host().image):
+    can_run = not docker or (docker.plain.host().image and not docker.engine.fault)
+    if backend and can_run and cache.level != "fault":
         if docker:
             yield _room(f"The volume {docker.volume.name}", backend.storage.free())
         yield _compiler(backend)
@@ -73,10 +74,14 @@ def examine(settings: BackendSettings, cells: list[Cell]) -> Iterator[Finding]:
 
 
 def _engine(docker: Docker) -> Iterator[Finding]:
-    info, settings = docker.engine.info, docker.settings
-    yield Finding("engine", "ok", f"Docker {info.get('ServerVersion')}.")
+    engine, settings = docker.engine, docker.settings
+    if engine.fault:
+        yield Finding("engine", "fault", engine.fault)
+        return
+    rootless = ", rootless" if engine.is_rootless else ""
+    yield Finding("engine", "ok", f"{engine.name} {engine.info.get('ServerVersion')}{rootless}.")
     if not docker.engine.has_limits:
-        fix = "Rootless Docker needs cgroup v2 with systemd."
+        fix = "A rootless engine needs cgroup v2 with systemd."
         yield Finding("engine", "warning", f"It cannot limit memory and processes. {fix}")
     network = settings.install_network or "bridge"
     try:
@@ -111,8 +116,9 @@ def _gpus(cells: list[Cell], docker: Docker | None) -> Iterator[Finding]:
         yield Finding("driver", "fault", f"{reason}.")
     if docker:
         try:
-            pass_through(gpus, docker.settings, docker.engine.info)
-            access = choose_access(docker.settings, docker.engine.info)
+            engine = docker.engine
+            pass_through(gpus, docker.settings, engine.info, engine.is_podman)
+            access = choose_access(docker.settings, engine.info, engine.is_podman)
             yield Finding("gpu", "ok", f"Containers get it through: {access}.")
         except NotPrepared as error:
             yield Finding("driver", "fault", str(error))

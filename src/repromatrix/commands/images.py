@@ -29,7 +29,7 @@ def get_images(
     if (push or pull) and not settings.registry:
         raise InputError("--push and --pull need a repository. Name one with --registry.")
 
-    docker = Docker(settings, read_mirrors(), cache_root(), tell)
+    docker = Docker(settings, read_mirrors(), cache_root(), tell, only_builds=True)
     recipes = {"cell": cell_recipe(settings.base_image)}
     if "runner" in kinds:
         recipes["runner"] = runner_recipe(name_of(recipes["cell"]))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from repromatrix.backends.docker.backend import Docker
-from repromatrix.backends.docker.engine import NoEngine
+from repromatrix.backends.docker.engine import NoEngine, UnusableEngine
 from repromatrix.backends.local import LocalBackend
 from repromatrix.backends.protocol import Backend
 from repromatrix.backends.settings import BackendSettings
@@ -18,6 +18,8 @@ class Backends:
         self.docker: Docker | None = None
         # Why `auto` did not take Docker.
         self.no_engine = ""
+        # The same, if there is an engine. A run says that before anything else.
+        self.warning = ""
         if settings.name != "local":
             try:
                 self.docker = Docker(settings, mirrors, cache_root(), tell)
@@ -25,9 +27,12 @@ class Backends:
                 if settings.name == "docker":
                     raise
                 self.no_engine = str(error)
+                self.warning = str(error) if isinstance(error, UnusableEngine) else ""
         self.main: Backend = self.docker.plain if self.docker else self.local
 
     def safety_note(self, backend: Backend) -> str:
+        if self.warning:
+            return backend.safety_note
         return f"{backend.safety_note} {self.no_engine}".strip()
 
     def cancel(self) -> None:

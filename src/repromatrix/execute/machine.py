@@ -49,6 +49,8 @@ class Machine:
         self.mirrors = read_mirrors()
         self.catalog = OnlineCatalog(Indexes(self.mirrors))
         self.backends = Backends(settings, self.mirrors, progress.doing)
+        if self.backends.warning:
+            progress.note(self.backends.warning)
         main = self.backends.main
         self.platform = main.host().platform
         self.locks = Locks(cache_root() / "locks")

@@ -37,9 +37,10 @@ class Docker:
         mirrors: Mirrors,
         folder: Path,
         notify: Callable[[str], None],
+        only_builds: bool = False,
     ) -> None:
         self.settings = settings
-        self.engine = Engine()
+        self.engine = Engine(only_builds)
         self.containers = Containers(self.engine)
         self.images = Images(self.engine, settings, mirrors, notify)
         self.volume = Volume(self.engine, folder, self._run_on_volume)
@@ -96,7 +97,8 @@ class DockerBackend:
 
     @property
     def safety_note(self) -> str:
-        text = "Scripts run in Docker: read-only, unprivileged and with no network."
+        name = self.docker.engine.name
+        text = f"Scripts run in {name}: read-only, unprivileged and with no network."
         if not self.docker.engine.has_limits:
             text += " This engine cannot limit their memory and processes."
         return text
@@ -107,6 +109,8 @@ class DockerBackend:
     def _prepared(self) -> Image:
         if self._failure:
             raise self._failure
+        if fault := self.docker.engine.fault:
+            raise NotPrepared(fault)
         if not self._image:
             self.docker.containers.remove_abandoned()
             try:
@@ -167,14 +171,12 @@ class DockerBackend:
     def _supervised(self, command: Command) -> Iterator[tuple[Session, Command]]:
         """Also gives the command as it is inside."""
         image, settings, engine = self._prepared(), self.docker.settings, self.docker.engine
-        gpus = pass_through(command.gpus, settings, engine.info)
+        gpus = pass_through(command.gpus, settings, engine.info, engine.is_podman)
         command = replace(command, env=gpus.command_variables(dict(command.env)))
         writes = bool(command.access & (Access.WRITE_STORAGE | Access.WRITE_OUTPUT))
         mounts = [self.storage.mount(writes)] if self._has_volume else []
         processes = settings.processes(engine.info.get("NCPU", 1))
-        confinement = confine(
-            engine.api, command, mounts, settings.install_network, gpus, processes
-        )
+        confinement = confine(engine, command, mounts, settings.install_network, gpus, processes)
         with self.docker.containers.supervised(
             image.id, confinement, request_for(command, processes), command.seconds
         ) as session:

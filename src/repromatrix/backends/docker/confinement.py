@@ -5,7 +5,7 @@ from typing import Any
 
 from docker.types import LogConfig, Mount
 
-from docker import APIClient
+from repromatrix.backends.docker.engine import Engine
 from repromatrix.backends.docker.passthrough import Passthrough
 from repromatrix.backends.protocol import Access, Command
 
@@ -17,7 +17,7 @@ _SCRATCH_WITH_NO_LIMIT = 8 * 2**30
 
 
 def confine(
-    api: APIClient,
+    engine: Engine,
     command: Command,
     storage: list[Mount],
     network: str,
@@ -26,7 +26,12 @@ def confine(
 ) -> dict[str, Any]:
     """The arguments that confine it, for `create_container`."""
     scratch_size = command.memory // 2 if command.memory else _SCRATCH_WITH_NO_LIMIT
-    host_config = api.create_host_config(
+    # Inductor loads what it compiles here, and silently drops CPU features if it cannot.
+    tmpfs = {str(SCRATCH_PARENT): f"rw,exec,nosuid,nodev,mode=1777,size={scratch_size}"}
+    if engine.is_podman:
+        # It would give a read-only container a writable one.
+        tmpfs["/var/tmp"] = "ro"
+    host_config = engine.api.create_host_config(
         network_mode=(network or "default") if Access.NETWORK in command.access else "none",
         read_only=True,
         cap_drop=["ALL"],
@@ -34,8 +39,7 @@ def confine(
         mounts=[*storage, *gpus.mounts],
         devices=gpus.devices,
         device_requests=gpus.requests or None,
-        # Inductor loads what it compiles here, and silently drops CPU features if it cannot.
-        tmpfs={str(SCRATCH_PARENT): f"rw,exec,nosuid,nodev,mode=1777,size={scratch_size}"},
+        tmpfs=tmpfs,
         mem_limit=command.memory or None,
         # Otherwise it could use as much again in swap.
         memswap_limit=command.memory or None,

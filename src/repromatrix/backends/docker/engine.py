@@ -1,8 +1,10 @@
 """The connection to a Docker engine, and the wording of its failures."""
 
+import os
 import platform
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from docker.credentials.errors import StoreError
@@ -21,10 +23,22 @@ FAILURES = (DockerException, OSError, HTTPError)
 
 _CONNECT_SECONDS = 10
 _CALL_SECONDS = 120
+_UNREACHABLE = (*FAILURES, ImportError, ValueError)
+# Podman has Go's names for these.
+_ARCHITECTURES = {"amd64": "x86_64", "arm64": "aarch64"}
+_SNAP_FAULT = (
+    "Docker is installed from snap, where AppArmor lets no container start with "
+    "`no-new-privileges`. Run `snap remove docker`, and install Docker Engine or Podman from "
+    "packages. For scripts that you trust, --backend local also works."
+)
 
 
 class NoEngine(HostError):
     """No usable engine answers."""
+
+
+class UnusableEngine(NoEngine):
+    """There is one, so the user may well believe that scripts are confined."""
 
 
 class EngineError(Exception):
@@ -32,19 +46,42 @@ class EngineError(Exception):
 
 
 class Engine:
-    def __init__(self) -> None:
+    """Docker, or Podman through its Docker-compatible API."""
+
+    def __init__(self, only_builds: bool = False) -> None:
+        """An engine that `only_builds` images may be of another platform."""
         try:
-            self.api = docker.from_env(timeout=_CONNECT_SECONDS, max_pool_size=64).api
+            self.api = _connect()
             self.info: dict[str, Any] = self.api.info()
-        except (*FAILURES, ImportError, ValueError) as error:
-            raise NoEngine(_why_unreachable(error)) from None
+            components = self.api.version().get("Components") or ()
+        except _UNREACHABLE as error:
+            raise _unreachable(error) from None
         self.api.timeout = _CALL_SECONDS
-        self.platform = f"{self.info.get('OSType')}-{self.info.get('Architecture')}"
-        if self.platform != platform_name():
-            raise NoEngine(
-                f"The Docker engine runs {self.platform}, but wheels are chosen for this "
-                f"machine's {platform_name()}. Use the runner image there."
+        self.is_podman = any("Podman" in component["Name"] for component in components)
+        architecture = str(self.info.get("Architecture"))
+        self.platform = (
+            f"{self.info.get('OSType')}-{_ARCHITECTURES.get(architecture, architecture)}"
+        )
+        if self.platform != platform_name() and not only_builds:
+            raise UnusableEngine(
+                f"{self.name} answers, but cannot be used: it runs {self.platform}, and wheels are "
+                f"chosen for this machine's {platform_name()}. Run repromatrix itself in a "
+                'container instead: docker run --rm -v "$PWD:/project" -v repromatrix:/cache '
+                '"$(repromatrix images runner)"'
             )
+
+    @property
+    def name(self) -> str:
+        return "Podman" if self.is_podman else "Docker"
+
+    @property
+    def is_rootless(self) -> bool:
+        return "name=rootless" in (self.info.get("SecurityOptions") or ())
+
+    @property
+    def fault(self) -> str:
+        """Why it can start none of our containers, if that is known beforehand."""
+        return _SNAP_FAULT if self.info.get("DockerRootDir", "").startswith("/var/snap/") else ""
 
     @property
     def is_on_this_machine(self) -> bool:
@@ -56,7 +93,9 @@ class Engine:
 
     @property
     def has_limits(self) -> bool:
-        return bool(self.info.get("MemoryLimit") and self.info.get("PidsLimit"))
+        # Podman tells what the kernel has, though only root may use cgroup v1.
+        may_use_cgroups = not self.is_rootless or self.info.get("CgroupVersion") == "2"
+        return may_use_cgroups and bool(self.info.get("MemoryLimit") and self.info.get("PidsLimit"))
 
     @contextmanager
     def calling(self) -> Iterator[None]:
@@ -85,12 +124,35 @@ class Engine:
             ) from None
 
 
-def _why_unreachable(error: Exception) -> str:
+def _connect() -> docker.APIClient:
+    """To the engine that `docker` would use. Failing that, to a rootless one or to Podman."""
+    options: dict[str, Any] = {"timeout": _CONNECT_SECONDS, "max_pool_size": 64}
+    try:
+        return docker.from_env(**options).api
+    except _UNREACHABLE:
+        for path in [] if config.docker_host() else filter(os.path.exists, _other_sockets()):
+            with suppress(*_UNREACHABLE):
+                return docker.APIClient(f"unix://{path}", **options)
+        raise
+
+
+def _other_sockets() -> list[str]:
+    own = config.runtime_folder()
+    rootless = [f"{own}/docker.sock", f"{own}/podman/podman.sock"] if own else []
+    return [*rootless, "/run/podman/podman.sock"]
+
+
+def _unreachable(error: Exception) -> NoEngine:
     named = hide_credentials(config.docker_host())
     where = f" at {named}" if named else ""
     if "PermissionError" in repr(error):
-        return (
+        return UnusableEngine(
             f"No permission to use the Docker engine{where}. Join the group that owns its "
             "socket (usually `docker`) and log in again, or use rootless Docker."
         )
-    return f"No Docker engine answers{where}. Start one, or name one in DOCKER_HOST."
+    if not named and shutil.which("podman"):
+        return UnusableEngine(
+            "Podman is installed, but its socket does not answer. Start it with "
+            "`systemctl --user enable --now podman.socket`, or name an engine in DOCKER_HOST."
+        )
+    return NoEngine(f"No Docker engine answers{where}. Start one, or name one in DOCKER_HOST.")

@@ -1,5 +1,6 @@
 """Gives a container its GPUs: by the NVIDIA toolkit, by CDI, or by device files."""
 
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from repromatrix.backends.settings import BackendSettings
 from repromatrix.model.gpu import Gpu
 
 DEVICES = Path("/dev")
+CDI_FOLDERS = ("/etc/cdi", "/var/run/cdi")
 _DRIVER_INSIDE = "/usr/local/nvidia/lib64"
 _DRIVER_FOLDERS = ("/usr/lib/*-linux-gnu", "/usr/lib64", "/usr/lib", "/usr/local/nvidia/lib64")
 _DRIVER_FILES = ("libcuda.so*", "libnvidia-*.so*")
@@ -44,21 +46,27 @@ class Passthrough:
         return env | {"LD_LIBRARY_PATH": libraries, "TRITON_LIBCUDA_PATH": self.driver_folder}
 
 
-def choose_access(settings: BackendSettings, info: dict[str, Any]) -> str:
+def choose_access(settings: BackendSettings, info: dict[str, Any], is_podman: bool) -> str:
     if settings.gpu_access != "auto":
         return settings.gpu_access
-    if "nvidia" in (info.get("Runtimes") or ()) or shutil.which("nvidia-container-runtime-hook"):
+    if is_podman:
+        # It ignores a request for the toolkit, and before 5.4 one for a CDI device too.
+        version = tuple(map(int, re.findall(r"\d+", info["ServerVersion"])))
+        folders = CDI_FOLDERS if version >= (5, 4) else ()
+    elif "nvidia" in (info.get("Runtimes") or ()) or shutil.which("nvidia-container-runtime-hook"):
         return "toolkit"
-    specs = (spec for folder in info.get("CDISpecDirs") or () for spec in Path(folder).glob("*"))
+    else:
+        folders = info.get("CDISpecDirs") or ()
+    specs = (spec for folder in folders for spec in Path(folder).glob("*"))
     return "cdi" if any("nvidia" in spec.name for spec in specs) else "devices"
 
 
 def pass_through(
-    gpus: Sequence[Gpu], settings: BackendSettings, info: dict[str, Any]
+    gpus: Sequence[Gpu], settings: BackendSettings, info: dict[str, Any], is_podman: bool = False
 ) -> Passthrough:
     if not gpus:
         return Passthrough()
-    access, uuids = choose_access(settings, info), [gpu.uuid for gpu in gpus]
+    access, uuids = choose_access(settings, info, is_podman), [gpu.uuid for gpu in gpus]
     if access == "toolkit":
         return Passthrough(
             [DeviceRequest(driver="nvidia", device_ids=uuids, capabilities=[["gpu"]])]
