@@ -78,7 +78,7 @@ def test_a_missing_compiler_is_an_error_only_for_the_cases_that_need_one(project
     project.case("eager", "import torch; torch.compile(abs, backend='eager')(1)", symptom)
     output = project.run(CXX="no-such-compiler")
     assert output.outcomes("inductor") + output.outcomes("eager") == ["error", "passes"]
-    assert "install a C++20 compiler" in output.err
+    assert "install g++ (11.3 or newer" in output.err
     again = project.run()
     assert (again.outcomes("inductor"), again.attempts) == (["passes"], 1)
 

@@ -48,9 +48,12 @@ def test_an_old_driver_is_told_before_any_download(workspace, index, tmp_path):
     assert result["outcome"] == "not-run"
     assert "needs driver 580, found 550" in result["reason"]
     assert index.downloads("torch") == []
-    assert (
-        "needs driver 580, found 550" in workspace.cli("doctor", *arguments, **gpus, status=1).out
-    )
+    findings = workspace.cli("doctor", "--json", *arguments, **gpus, status=1).out
+    assert "needs driver 580, found 550: its cu128 build can run here" in findings
+
+    index.add_torch("2.11.0", variant="cu128")
+    results = workspace.run("--torch", "2.11", "--cuda", "auto", **gpus).results("bug")
+    assert (results[0]["cuda"], results[0]["outcome"]) == ("cu128", "passes")
 
 
 def test_a_cuda_cell_whose_torch_sees_no_gpu_is_an_error_even_if_it_did_before(

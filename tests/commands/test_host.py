@@ -54,7 +54,8 @@ def test_the_doctor_gives_each_fault_with_its_fix(project, closed_port):
         UV_DEFAULT_INDEX=closed_port,
         status=1,
     )
-    assert "Install g++ 10 or newer" in broken["compiler"]
+    assert "Install g++ 9 or newer" in broken["compiler"]
+    assert "g++ 11.3" in faults("--torch", "2.12", CXX="no-such-compiler", status=1)["compiler"]
     assert "name a mirror" in broken["index"]
     assert "DOCKER_HOST" in faults("--backend", "docker", status=1)["engine"]
     assert "cannot be written" in faults(REPROMATRIX_CACHE_DIR="matrix.yaml/a", status=1)["disk"]

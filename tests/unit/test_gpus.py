@@ -1,9 +1,15 @@
 import pytest
 
 from repromatrix.backends.docker import passthrough
-from repromatrix.backends.hardware import visible_gpus
+from repromatrix.backends.docker.recipes import nvcc_base
+from repromatrix.backends.hardware import nvidia_smi_failure, visible_gpus
 from repromatrix.backends.protocol import NotPrepared
 from repromatrix.backends.settings import BackendSettings
+from repromatrix.matrix.builds import why_unusable
+from repromatrix.matrix.catalog import Catalog
+from repromatrix.matrix.expand import expand
+from repromatrix.matrix.file import parse_matrix
+from repromatrix.matrix.releases import table
 from repromatrix.model.cell import Cell
 from repromatrix.model.gpu import Gpu, mismatch
 from support.engine import fake_gpus
@@ -19,12 +25,56 @@ GPU = Gpu("GPU-a", "H100", "580.65.06", (9, 0))
         ("2.8.0", "cu128", "470.1", None, "cu128 needs driver 525, found 470"),
         ("2.11.0", "cu128", "580.1", (7, 0), "cu128 needs compute capability 7.5, found 7.0"),
         ("2.9.0", "cu126", "580.1", (12, 0), "cu126 needs a compute capability below 10.0"),
+        ("2.7.1", "cu128", "580.1", (7, 0), "cu128 needs compute capability 7.5, found 7.0"),
+        ("2.0.1", "cu117", "580.1", (9, 0), "cu117 needs a compute capability below 9.0"),
+        ("2.7.1", "cu118", "470.1", (3, 7), None),
         ("2.99.0", "cu140", "580.1", (9, 0), None),
     ],
 )
 def test_which_builds_a_gpu_can_run(torch, cuda, driver, capability, reason):
     found = mismatch(Cell(torch, "3.12", cuda), Gpu("GPU-a", "GPU", driver, capability))
     assert found.startswith(reason) if reason else found is None
+
+
+V100 = Gpu("GPU-a", "V100", "580.1", (7, 0))
+OLD_DRIVER = Gpu("GPU-a", "T4", "550.1", (7, 5))
+BLACKWELL = Gpu("GPU-a", "B200", "580.1", (10, 0))
+
+
+@pytest.mark.parametrize(
+    ("gpus", "builds"),
+    [
+        ([], "cu126 cu128 cu130 cu132"),
+        ([V100], "cu126 cu128 cu126 cu132"),
+        ([OLD_DRIVER], "cu126 cu128 cu128 cu132"),
+        ([BLACKWELL], "cu128 cu128 cu130 cu132"),
+    ],
+)
+def test_auto_is_the_default_build_unless_only_another_can_run(gpus, builds):
+    matrix = parse_matrix("torch: [2.7, 2.10, 2.11, 2.16]\ncuda: auto", "matrix.yaml")
+    found = expand(matrix, Catalog(lambda: gpus)).possible
+    assert [one.cell.cuda for one in found] == builds.split()
+
+
+def test_a_build_that_cannot_run_names_one_that_can():
+    assert "use --cuda cu126 or --cuda auto" in why_unusable(Cell("2.11.0", "", "cu130"), [V100])
+    assert "no build of this torch" in why_unusable(Cell("2.16.0", "", "cu132"), [V100])
+    assert why_unusable(Cell("2.16.0", "", "cu132"), [V100, GPU]) == ""
+
+
+def test_a_failing_nvidia_smi_is_quoted(tmp_path, monkeypatch):
+    for name, value in fake_gpus(tmp_path, "Failed to initialize NVML").items():
+        monkeypatch.setenv(name, value)
+    assert nvidia_smi_failure() == ""
+    with (tmp_path / "bin/nvidia-smi").open("a") as smi:
+        smi.write("exit 18\n")
+    assert nvidia_smi_failure() == "nvidia-smi fails: Failed to initialize NVML"
+
+
+def test_each_build_has_an_nvcc_image_of_its_major_version():
+    for build in {build for series in table().values() for build in series.cuda}:
+        assert nvcc_base(build).startswith(f"nvidia/cuda:{build[2:4]}.{build[4]}.")
+    assert (nvcc_base("cu133"), nvcc_base("cu140")) == (nvcc_base("cu132"), None)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from repromatrix import config
 from repromatrix.model.gpu import Gpu
+from repromatrix.model.text import first_line
 
 # Those by which torch, Inductor, oneDNN and MKL choose their kernels. Most other flags vary with
 # the microcode or the hypervisor.
@@ -55,9 +56,9 @@ def instruction_sets_in(cpu_info: str) -> str:
 
 def visible_gpus() -> list[Gpu]:
     """Those that CUDA_VISIBLE_DEVICES leaves visible, in its order."""
-    chosen = config.cuda_visible_devices()
-    if chosen is not None and not chosen.strip():
+    if _hides_gpus():
         return []
+    chosen = config.cuda_visible_devices()
     fields = "index,uuid,name,driver_version"
     # An old driver refuses the whole query if asked for the capability.
     rows = _GPU_ROW.findall(_query(f"{fields},compute_cap") or _query(fields))
@@ -81,9 +82,26 @@ def visible_gpus() -> list[Gpu]:
     return list(dict.fromkeys(visible))
 
 
+def nvidia_smi_failure() -> str:
+    """What nvidia-smi says, if it is installed and fails, as it does after a driver's update."""
+    if _hides_gpus() or not (done := _nvidia_smi("index")) or done.returncode == 0:
+        return ""
+    return f"nvidia-smi fails: {first_line(done.stdout + done.stderr).rstrip('.') or 'no output'}"
+
+
+def _hides_gpus() -> bool:
+    chosen = config.cuda_visible_devices()
+    return chosen is not None and not chosen.strip()
+
+
 def _query(fields: str) -> str:
+    done = _nvidia_smi(fields)
+    return done.stdout if done and done.returncode == 0 else ""
+
+
+def _nvidia_smi(fields: str) -> subprocess.CompletedProcess[str] | None:
     query = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader"]
     try:
-        return subprocess.run(query, capture_output=True, text=True, timeout=30, check=True).stdout
+        return subprocess.run(query, capture_output=True, errors="replace", timeout=30)
     except (OSError, subprocess.SubprocessError):
-        return ""
+        return None

@@ -52,7 +52,8 @@ Torch = Annotated[
 ]
 Python = Annotated[Words, cells(metavar="A,B", help="Use these Pythons, such as 3.12 or auto.")]
 Cuda = Annotated[
-    Words, cells(metavar="A,B", help="Use these builds of torch: cpu, default or one such as 12.8.")
+    Words,
+    cells(metavar="A,B", help="Use these builds of torch: cpu, default, auto or one such as 12.8."),
 ]
 AllPatches = Annotated[
     bool, cells("--all-patches", help="Take every patch in a range, not only each minor's newest.")

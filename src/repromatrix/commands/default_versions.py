@@ -107,7 +107,7 @@ def _reported(catalog: Catalog, case: Case, flags: Axes, remarks: Remarks) -> st
     if not case.reported:
         return None
     if torch_order(case.reported).is_devrelease:
-        build = builds_for(case, flags)[0].replace("default", catalog.default_cuda(case.reported))
+        build = catalog.concrete_build(builds_for(case, flags)[0], case.reported)
         with suppress(ImpossibleCell):
             cell = Cell(case.reported, pythons_for(case, [case.reported])[0], build)
             if catalog.wheel_for(cell).wheel:

@@ -11,7 +11,7 @@ from repromatrix import config
 from repromatrix.backends.docker.backend import Docker
 from repromatrix.backends.docker.engine import EngineError, NoEngine
 from repromatrix.backends.docker.passthrough import choose_access, pass_through
-from repromatrix.backends.hardware import visible_gpus
+from repromatrix.backends.hardware import nvidia_smi_failure, visible_gpus
 from repromatrix.backends.protocol import Backend, Command, NotPrepared
 from repromatrix.backends.settings import BackendSettings
 from repromatrix.commands.planning import DEFAULT_MATRIX
@@ -21,24 +21,28 @@ from repromatrix.environments.interpreters import Interpreters
 from repromatrix.environments.uv import Uv
 from repromatrix.execute.backends import Backends
 from repromatrix.matrix.axes import Axes, parse_torch
+from repromatrix.matrix.builds import why_unusable
 from repromatrix.matrix.catalog import Catalog
 from repromatrix.matrix.expand import expand
 from repromatrix.matrix.file import DEFAULT_AXES, Matrix, read_matrix
 from repromatrix.matrix.index import Indexes, Unreachable
 from repromatrix.matrix.mirrors import read_mirrors
-from repromatrix.model.cell import Cell, Channel
-from repromatrix.model.gpu import mismatch
+from repromatrix.model.cell import Cell, Channel, minor_of
 from repromatrix.model.mirrors import Mirrors
-from repromatrix.model.text import first_line, format_size
+from repromatrix.model.text import first_line, format_size, grouped
 
-_COMPILE = '"${CXX:-g++}" -std=c++20 -fopenmp -shared -o a.so a.cpp && "${CXX:-g++}" --version'
+_COMPILE = '"${CXX:-g++}" -std="$0" -fopenmp -shared -o a.so a.cpp && "${CXX:-g++}" --version'
+# Inductor compiles C++20 from this torch on, and C++17 before it.
+_FIRST_WITH_CPP20 = (2, 12)
+
+Level = Literal["ok", "warning", "fault"]
 
 
 @dataclass(frozen=True)
 class Finding:
     subject: str
     # A warning limits what a run measures. A fault spoils it.
-    level: Literal["ok", "warning", "fault"]
+    level: Level
     text: str
 
 
@@ -47,7 +51,7 @@ def cells_to_check(path: Path | None, profile: str | None, flags: Axes) -> list[
         matrix = read_matrix(path or DEFAULT_MATRIX, profile)
     else:
         matrix = Matrix(Axes(torch=(parse_torch("latest", ""),)).over(DEFAULT_AXES))
-    return [one.cell for one in expand(matrix.with_flags(flags), Catalog()).possible]
+    return [one.cell for one in expand(matrix.with_flags(flags), Catalog(visible_gpus)).possible]
 
 
 def examine(settings: BackendSettings, cells: list[Cell]) -> Iterator[Finding]:
@@ -69,7 +73,7 @@ def examine(settings: BackendSettings, cells: list[Cell]) -> Iterator[Finding]:
     if backend and can_run and cache.level != "fault":
         if docker:
             yield _room(f"The volume {docker.volume.name}", backend.storage.free())
-        yield _compiler(backend)
+        yield _compiler(backend, cells)
         yield from _interpreters(backend, mirrors, cells)
 
 
@@ -103,6 +107,10 @@ def _engine(docker: Docker) -> Iterator[Finding]:
 
 def _gpus(cells: list[Cell], docker: Docker | None) -> Iterator[Finding]:
     gpus, cuda_cells = visible_gpus(), [cell for cell in cells if cell.device == "cuda"]
+    if not gpus and (failure := nvidia_smi_failure()):
+        level: Level = "fault" if cuda_cells else "warning"
+        yield Finding("gpu", level, f"{failure}. Restart the machine, or reinstall the driver.")
+        return
     if not gpus:
         text = "None was found, so CUDA cells are not run."
         fix = " If there is one, check `nvidia-smi` and CUDA_VISIBLE_DEVICES."
@@ -111,9 +119,9 @@ def _gpus(cells: list[Cell], docker: Docker | None) -> Iterator[Finding]:
     for gpu in gpus:
         capability = ".".join(map(str, gpu.capability or ["unknown"]))
         yield Finding("gpu", "ok", f"{gpu.name}, driver {gpu.driver}, capability {capability}.")
-    unusable = [cell for cell in cuda_cells if all(mismatch(cell, gpu) for gpu in gpus)]
-    for reason in dict.fromkeys(mismatch(cell, gpus[0]) for cell in unusable):
-        yield Finding("driver", "fault", f"{reason}.")
+    unusable = {cell.id: why for cell in cuda_cells if (why := why_unusable(cell, gpus))}
+    for line in grouped(unusable):
+        yield Finding("driver", "fault", f"{line}.")
     if docker:
         try:
             engine = docker.engine
@@ -158,15 +166,18 @@ def _room(place: str, free: int) -> Finding:
     return Finding("disk", "warning", f"{text} {fix}")
 
 
-def _compiler(backend: Backend) -> Finding:
-    files = {"work/a.cpp": b"#include <concepts>\nint one() { return 1; }\n"}
-    argv = ["/bin/sh", "-c", _COMPILE]
+def _compiler(backend: Backend, cells: list[Cell]) -> Finding:
+    needs_cpp20 = any(minor_of(cell.torch) >= _FIRST_WITH_CPP20 for cell in cells)
+    standard, macro, oldest = (20, 202002, "11.3") if needs_cpp20 else (17, 201703, "9")
+    # g++ 10 accepts -std=c++20, but torch's headers check this.
+    files = {"work/a.cpp": f'static_assert(__cplusplus >= {macro}, "too old");\n'.encode()}
+    argv = ["/bin/sh", "-c", _COMPILE, f"c++{standard}"]
     done = backend.run(Command(argv, backend.variables(), backend.new_scratch(), 120, files=files))
     said = first_line(done.fault or done.output)
     if done.succeeded:
         return Finding("compiler", "ok", f"{said}.")
-    fix = "Install g++ 10 or newer, or name a compiler in CXX."
-    return Finding("compiler", "fault", f"C++20 does not compile ({said}). {fix}")
+    fix = f"Install g++ {oldest} or newer, or name a compiler in CXX."
+    return Finding("compiler", "fault", f"C++{standard} does not compile ({said}). {fix}")
 
 
 def _interpreters(backend: Backend, mirrors: Mirrors, cells: list[Cell]) -> Iterator[Finding]:

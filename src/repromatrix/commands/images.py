@@ -24,7 +24,7 @@ def get_images(
     """Returns the name of each."""
     for kind in sorted(set(kinds).difference(KINDS)):
         raise InputError(f"There is no image '{kind}'. {suggest(kind, KINDS)}")
-    if {"cpu", "default"}.intersection(nvcc_builds):
+    if {"cpu", "default", "auto"}.intersection(nvcc_builds):
         raise InputError("--nvcc takes CUDA versions. Write it like 12.8.")
     if (push or pull) and not settings.registry:
         raise InputError("--push and --pull need a repository. Name one with --registry.")

@@ -143,7 +143,7 @@ def _sources_in_image(
 def _add_existing(machine: Machine, name: str, sources: list[ExistingSource], wanted: Axes) -> None:
     for source in sources:
         cell = source.cell
-        builds = {cell.cuda} if cell.device == "cpu" else {cell.cuda, "default"}
+        builds = {cell.cuda} if cell.device == "cpu" else {cell.cuda, "default", "auto"}
         has_build = not wanted.cuda or builds.intersection(wanted.cuda)
         has_python = not wanted.python or {cell.python, "auto"}.intersection(wanted.python)
         if has_build and has_python:

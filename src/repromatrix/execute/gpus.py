@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from repromatrix.backends.hardware import visible_gpus
+from repromatrix.backends.hardware import nvidia_smi_failure, visible_gpus
 from repromatrix.environments.environment import Unavailable
 from repromatrix.environments.locks import Locks
+from repromatrix.matrix.builds import why_unusable
 from repromatrix.model.cell import Cell
 from repromatrix.model.gpu import Gpu, mismatch
 from repromatrix.model.records import SetupFailureKind
@@ -23,14 +24,18 @@ class Gpus:
     def visible(self) -> list[Gpu]:
         return visible_gpus()
 
+    @cached_property
+    def _why_none(self) -> str:
+        return nvidia_smi_failure() or NO_GPU
+
     def usable(self, cell: Cell) -> list[Gpu]:
         """All of one model, so that a cell's attempts are alike. None for a cpu cell."""
         if cell.device == "cpu":
             return []
         able = [gpu for gpu in self.visible if not mismatch(cell, gpu)]
         if not able:
-            why = mismatch(cell, self.visible[0]) if self.visible else None
-            raise Unavailable(SetupFailureKind.NO_GPU, why or NO_GPU)
+            why = why_unusable(cell, self.visible) or self._why_none
+            raise Unavailable(SetupFailureKind.NO_GPU, why)
         return [gpu for gpu in able if gpu.name == able[0].name]
 
     def first(self, cell: Cell) -> Gpu | None:

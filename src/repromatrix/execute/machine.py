@@ -47,7 +47,7 @@ class Machine:
         self.store = store
         self.progress = progress
         self.mirrors = read_mirrors()
-        self.catalog = OnlineCatalog(Indexes(self.mirrors))
+        self.catalog = OnlineCatalog(Indexes(self.mirrors), lambda: self.gpus.visible)
         self.backends = Backends(settings, self.mirrors, progress.doing)
         if self.backends.warning:
             progress.note(self.backends.warning)
@@ -107,7 +107,10 @@ class Machine:
         return [one for one in self.catalog.releases() if low < torch_order(one) < high]
 
     def default_cuda(self, torch: str) -> str:
-        return self.catalog.default_cuda(torch)
+        return self.catalog.concrete_build("default", torch)
+
+    def auto_cuda(self, torch: str) -> str:
+        return self.catalog.concrete_build("auto", torch)
 
     def can_provide(self, cell: Cell) -> bool:
         try:

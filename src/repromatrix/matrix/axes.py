@@ -90,11 +90,13 @@ def parse_python(value: str, origin: str) -> str:
 
 def parse_cuda(value: str, origin: str) -> str:
     text = value.strip().lower()
-    if text in ("cpu", "default") or re.fullmatch(r"cu\d{3}", text):
+    if text in ("cpu", "default", "auto") or re.fullmatch(r"cu\d{3}", text):
         return text
     if match := re.fullmatch(r"(?:cuda|cu|v)? ?(\d\d\.\d)(\.\d+)?", text):
         return cuda_variant(match[1])
-    raise InputError(f"{origin}: '{value}' is not a CUDA build. Write cpu, default, 12.8 or cu128.")
+    raise InputError(
+        f"{origin}: '{value}' is not a CUDA build. Write cpu, default, auto, 12.8 or cu128."
+    )
 
 
 def axes_from(read: Callable[[str], Iterable[tuple[str, str]]]) -> Axes:

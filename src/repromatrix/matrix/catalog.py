@@ -1,12 +1,15 @@
 """Which torch versions exist, and which cells are possible."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from repromatrix.matrix.axes import TorchSelector
+from repromatrix.matrix.builds import runnable_build
 from repromatrix.matrix.index import Wheel
 from repromatrix.matrix.releases import nearest_series, series_of, table, tabled_releases
 from repromatrix.model.cell import Cell, Channel, channel_of, minor_of, torch_order
 from repromatrix.model.errors import InputError
+from repromatrix.model.gpu import Gpu
 
 
 class ImpossibleCell(Exception):
@@ -24,6 +27,10 @@ class CellWheel:
 
 class Catalog:
     """What the release table alone knows. It needs no network."""
+
+    def __init__(self, find_gpus: Callable[[], Sequence[Gpu]] = tuple) -> None:
+        """`find_gpus` is called only for `cuda: auto`."""
+        self._find_gpus = find_gpus
 
     def releases(self) -> list[str]:
         """Every version known to exist, for telling whether a change is exact."""
@@ -77,8 +84,11 @@ class Catalog:
                 return f"{problem} Choose from: {', '.join(patches)}."
         return f"{problem} Choose from {tabled_releases()[0]} to {stable[-1]}."
 
-    def default_cuda(self, torch: str) -> str:
-        return nearest_series(torch).default_cuda
+    def concrete_build(self, cuda: str, torch: str) -> str:
+        """What a value of the `cuda` axis stands for with this torch."""
+        if cuda == "auto" and (build := runnable_build(torch, self._find_gpus())):
+            return build
+        return nearest_series(torch).default_cuda if cuda in ("auto", "default") else cuda
 
 
 def check_compiles(cell: Cell) -> None:

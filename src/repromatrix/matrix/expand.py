@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from repromatrix.matrix.axes import Axes, TorchSelector
 from repromatrix.matrix.catalog import Catalog, CellWheel, ImpossibleCell
@@ -103,15 +104,15 @@ class _Expander:
             self.combinations += 1
             if self.combinations > MAX_COMBINATIONS:
                 raise InputError(f"The matrix has over {MAX_COMBINATIONS} cells. Split it up.")
-            is_undated = torch in ("rc", "nightly")
-            default = self.catalog.default_cuda(self.newest() if is_undated else torch)
+            release = self.newest() if torch in ("rc", "nightly") else torch
+            build = partial(self.catalog.concrete_build, torch=release)
             python = auto if python == "auto" else python
-            cuda = default if cuda == "default" else cuda
+            cuda = build(cuda)
             name = cell_id(torch, python, cuda)
             if any(
                 self.covers(entry.torch, torch)
                 and (not entry.python or python in [p.replace("auto", auto) for p in entry.python])
-                and (not entry.cuda or cuda in [c.replace("default", default) for c in entry.cuda])
+                and (not entry.cuda or cuda in map(build, entry.cuda))
                 for entry in exclude
             ):
                 self.result.left_out[name] = "excluded by the matrix"

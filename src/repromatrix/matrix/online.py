@@ -1,5 +1,6 @@
 """The catalog topped up from the indexes, which also says which wheel serves a cell."""
 
+from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 from functools import cached_property
 
@@ -9,6 +10,7 @@ from repromatrix.matrix.index import Indexes, Unreachable, Wheel
 from repromatrix.matrix.releases import series_of, tabled_releases
 from repromatrix.model.cell import Cell, Channel, cell_id, nightly_date, torch_order
 from repromatrix.model.errors import InputError
+from repromatrix.model.gpu import Gpu
 
 _NETWORK_FIX = "Check the network, or name mirrors in REPROMATRIX_TORCH_INDEX and UV_DEFAULT_INDEX"
 # Nightly builds often fail for a few days in a row.
@@ -16,7 +18,8 @@ _LONGEST_PAUSE = timedelta(days=7)
 
 
 class OnlineCatalog(Catalog):
-    def __init__(self, indexes: Indexes) -> None:
+    def __init__(self, indexes: Indexes, find_gpus: Callable[[], Sequence[Gpu]] = tuple) -> None:
+        super().__init__(find_gpus)
         self.indexes = indexes
         self.notes: list[str] = []
         self._prereleases_seen: set[str] = set()

@@ -6,8 +6,6 @@ from repromatrix.model.cell import Cell, minor_of
 
 # By CUDA's major version. A later minor runs on these too, through minor-version compatibility.
 _LOWEST_DRIVER = {11: 450, 12: 525, 13: 580}
-# Builds before this one have no kernels for Blackwell, whose capabilities start at 10.0.
-_FIRST_FOR_BLACKWELL = 128
 
 
 @dataclass(frozen=True)
@@ -24,19 +22,23 @@ def mismatch(cell: Cell, gpu: Gpu) -> str | None:
     build = int(cell.cuda.removeprefix("cu"))
     needed, found = _LOWEST_DRIVER.get(build // 10, 0), int(gpu.driver.partition(".")[0])
     if found < needed:
-        return f"{cell.cuda} needs driver {needed}, found {found}: update it, or change --cuda"
+        return f"{cell.cuda} needs driver {needed}, found {found}"
     if gpu.capability is None:
         return None
-    has = f"found {gpu.capability[0]}.{gpu.capability[1]} ({gpu.name}): change --cuda"
-    lowest = _lowest_capability(build, cell.torch)
+    has = f"found {gpu.capability[0]}.{gpu.capability[1]} ({gpu.name})"
+    lowest, too_new = _capabilities(build, minor_of(cell.torch))
     if gpu.capability < lowest:
         return f"{cell.cuda} needs compute capability {lowest[0]}.{lowest[1]}, {has}"
-    if build < _FIRST_FOR_BLACKWELL and gpu.capability >= (10, 0):
-        return f"{cell.cuda} needs a compute capability below 10.0, {has}"
+    if too_new and gpu.capability[0] >= too_new:
+        return f"{cell.cuda} needs a compute capability below {too_new}.0, {has}"
     return None
 
 
-def _lowest_capability(build: int, torch: str) -> tuple[int, int]:
-    if build < _FIRST_FOR_BLACKWELL:
-        return 5, 0
-    return (7, 0) if build < 130 and minor_of(torch) < (2, 11) else (7, 5)
+def _capabilities(build: int, torch: tuple[int, int]) -> tuple[tuple[int, int], int | None]:
+    """The lowest that an x86_64 wheel has kernels for, and the first major one that it has not."""
+    if build < 120:
+        return (3, 7), 9 if build < 118 else 10
+    if build < 128:
+        return (5, 0), 10
+    has_volta = build < 130 and (2, 8) <= torch < (2, 11)
+    return (7, 0) if has_volta else (7, 5), None

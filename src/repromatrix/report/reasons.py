@@ -4,7 +4,7 @@ from repromatrix.model.reason import Code, Reason
 from repromatrix.model.text import count
 from repromatrix.model.verdict import REPRODUCES_OR_PASSES, Measurement, Outcome, Result
 
-_COMPILER_FIX = "install a C++20 compiler (g++ 10 or newer), or name one in CXX"
+_COMPILER_FIX = "install g++ (11.3 or newer since torch 2.12, and 9 before), or name one in CXX"
 _IF_INTENDED = "if that is intended, set compiles = false"
 
 # Each may name the keys of the reason's data.

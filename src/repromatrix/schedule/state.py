@@ -21,6 +21,9 @@ class Inventory(Protocol):
 
     def default_cuda(self, torch: str) -> str: ...
 
+    def auto_cuda(self, torch: str) -> str:
+        """The default build, or another if its GPUs can run only that."""
+
     def can_provide(self, cell: Cell) -> bool:
         """Whether it has this cell, or an index offers it."""
 

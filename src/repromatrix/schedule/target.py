@@ -16,7 +16,7 @@ class SearchTarget:
 
     case: Case
     python: str
-    # CUDA builds, "cpu" or "default". The first that a version has is taken.
+    # CUDA builds, "cpu", "default" or "auto". The first that a version has is taken.
     builds: tuple[str, ...]
     vary: Pins
 
@@ -31,8 +31,11 @@ class SearchTarget:
     def cell(self, state: RunState, version: str) -> Cell | None:
         """None if the case cannot be run on this version."""
         for build in self.builds:
-            cuda = state.inventory.default_cuda(version) if build == "default" else build
-            cell = Cell(version, self.python, cuda)
+            if build == "default":
+                build = state.inventory.default_cuda(version)
+            elif build == "auto":
+                build = state.inventory.auto_cuda(version)
+            cell = Cell(version, self.python, build)
             if state.inventory.can_provide(cell):
                 return None if self.case.unmet_requirement(cell) else cell
         return None

@@ -13,7 +13,7 @@ from repromatrix.backends.docker.containers import Containers, Session
 from repromatrix.backends.docker.engine import Engine, EngineError
 from repromatrix.backends.docker.images import Image, Images
 from repromatrix.backends.docker.passthrough import pass_through
-from repromatrix.backends.docker.recipes import NVCC_BASES, cell_recipe
+from repromatrix.backends.docker.recipes import cell_recipe, nvcc_base
 from repromatrix.backends.docker.volume import Volume
 from repromatrix.backends.hardware import instruction_sets, instruction_sets_in
 from repromatrix.backends.messages import failure, read_report, request_for, scratch_in
@@ -48,7 +48,7 @@ class Docker:
         self._with_nvcc: dict[str, DockerBackend] = {}
 
     def nvcc_base(self, cuda: str) -> str:
-        if base := self.settings.nvcc_base_image or NVCC_BASES.get(cuda):
+        if base := self.settings.nvcc_base_image or nvcc_base(cuda):
             return base
         raise NotPrepared(f"No nvcc image is known for {cuda}. Set REPROMATRIX_NVCC_BASE_IMAGE.")
 

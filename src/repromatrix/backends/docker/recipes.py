@@ -20,7 +20,14 @@ NVCC_BASES = {
     "cu129": "nvidia/cuda:12.9.1-devel-ubuntu24.04",
     "cu130": "nvidia/cuda:13.0.2-devel-ubuntu24.04",
     "cu132": "nvidia/cuda:13.2.1-devel-ubuntu24.04",
+    "cu134": "nvidia/cuda:13.4.1-devel-ubuntu24.04",
 }
+
+
+def nvcc_base(cuda: str) -> str | None:
+    """Or an earlier one of the same major version, which torch accepts with a warning."""
+    possible = [build for build in NVCC_BASES if build[:-1] == cuda[:-1] and build <= cuda]
+    return NVCC_BASES[max(possible)] if possible else None
 
 
 @dataclass(frozen=True)

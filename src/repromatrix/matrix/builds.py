@@ -1,0 +1,26 @@
+"""Which of a release's CUDA builds a machine can run."""
+
+from collections.abc import Sequence
+
+from repromatrix.matrix.releases import nearest_series
+from repromatrix.model.cell import Cell
+from repromatrix.model.gpu import Gpu, mismatch
+
+
+def runnable_build(torch: str, gpus: Sequence[Gpu]) -> str | None:
+    """Its default build if one of the GPUs can run that, or else the newest that one can."""
+    series = nearest_series(torch)
+    for build in (series.default_cuda, *sorted(series.cuda, reverse=True)):
+        if any(not mismatch(Cell(torch, "", build), gpu) for gpu in gpus):
+            return build
+    return None
+
+
+def why_unusable(cell: Cell, gpus: Sequence[Gpu]) -> str:
+    """Why none of these GPUs can run the cell, and what would do. Empty if one of them can."""
+    reasons = [mismatch(cell, gpu) for gpu in gpus]
+    if not (reasons and all(reasons)):
+        return ""
+    if build := runnable_build(cell.torch, gpus):
+        return f"{reasons[0]}: its {build} build can run here, so use --cuda {build} or --cuda auto"
+    return f"{reasons[0]}: no build of this torch can run on this driver and GPU"
