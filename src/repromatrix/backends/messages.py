@@ -17,7 +17,7 @@ def scratch_in(folder: Path) -> Path:
     return folder / f"repro-{secrets.token_hex(5)}"
 
 
-def request_for(command: Command, processes: int) -> bytes:
+def request_for(command: Command, processes: int, has_cgroup: bool = False) -> bytes:
     """With no argv, the supervisor only holds the scratch folder until its input closes."""
     request = {
         "argv": [str(part) for part in command.argv],
@@ -26,6 +26,7 @@ def request_for(command: Command, processes: int) -> bytes:
         "seconds": command.seconds,
         "memory": command.memory,
         "processes": processes,
+        "has_cgroup": has_cgroup,
         "cached_files": {name: str(path) for name, path in command.cached_files.items()},
         "files": {name: data.decode("latin-1") for name, data in command.files.items()},
         "collect": list(command.collect),

@@ -166,12 +166,15 @@ class Container:
     def was_refused_a_process(self) -> bool:
         return bool(self.count("max ", "pids.events", "pids/pids.events"))
 
-    def exceed_memory(self, memory: int) -> bool:
-        """The host's own OOM killer counts as a kill too, so the limit must have been met."""
-        # Sampled as it runs, since a crash frees it. It fills too fast to be seen quite full.
+    def sample_shared_memory(self) -> None:
+        """As it runs, since a crash frees it. It fills too fast to be seen quite full."""
         with contextlib.suppress(OSError):
             usage = shutil.disk_usage("/dev/shm")
             self.was_short_of_shared_memory |= usage.free < usage.total / 4
+
+    def exceed_memory(self, memory: int) -> bool:
+        """The host's own OOM killer counts as a kill too, so the limit must have been met."""
+        self.sample_shared_memory()
         kills = self.count("oom_kill ", "memory.events", "memory/memory.oom_control")
         met = self.count("oom ", "memory.events") or self.count("", "memory/memory.failcnt")
         return bool(kills and (met or self.count("", "memory/memory.memsw.failcnt")))
@@ -195,6 +198,35 @@ class Container:
                 found = re.search(rf"(?m)^{label}(\d+)$", Path("/sys/fs/cgroup", name).read_text())
                 return int(found[1]) if found else 0
         return 0
+
+
+class PolledContainer(Container):
+    """That of an engine which can set no limits, as a rootless one cannot on cgroup v1."""
+
+    has_too_many_tasks = False
+
+    def breaks_a_limit(self, command: dict[str, Any]) -> bool:
+        limit: int = command["processes"]
+        self.has_too_many_tasks = self.total("status", "Threads") > limit
+        return self.has_too_many_tasks
+
+    def was_refused_a_process(self) -> bool:
+        return self.has_too_many_tasks
+
+    def exceed_memory(self, memory: int) -> bool:
+        self.sample_shared_memory()
+        limit = memory // 1024
+        return self.total("status", "VmRSS") > limit and self.total("smaps_rollup", "Pss") > limit
+
+    @staticmethod
+    def total(file: str, field: str) -> int:
+        """Over all processes, from this file of each in /proc."""
+        total = 0
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            with contextlib.suppress(OSError):
+                text = Path("/proc", pid, file).read_text(errors="replace")
+                total += sum(map(int, re.findall(rf"(?m)^{field}:\s*(\d+)", text)))
+        return total
 
 
 def reap_orphans(child: subprocess.Popen[bytes]) -> None:
@@ -333,6 +365,8 @@ if __name__ == "__main__":
     # A runner that died as the container started may have left our input open.
     line = sys.stdin.readline() if select.select([0], [], [], 60)[0] else ""
     if line.endswith("\n"):
-        report = serve(json.loads(line), Container() if "container" in sys.argv else Descendants())
+        request = json.loads(line)
+        container = Container if request["has_cgroup"] else PolledContainer
+        report = serve(request, container() if "container" in sys.argv else Descendants())
         if report:
             print(json.dumps(report))

@@ -85,8 +85,9 @@ def _engine(docker: Docker) -> Iterator[Finding]:
     rootless = ", rootless" if engine.is_rootless else ""
     yield Finding("engine", "ok", f"{engine.name} {engine.info.get('ServerVersion')}{rootless}.")
     if not docker.engine.has_limits:
+        text = "It cannot limit memory and processes, so a script can pass those limits briefly."
         fix = "A rootless engine needs cgroup v2 with systemd."
-        yield Finding("engine", "warning", f"It cannot limit memory and processes. {fix}")
+        yield Finding("engine", "warning", f"{text} {fix}")
     network = settings.install_network or "bridge"
     try:
         with docker.engine.calling():

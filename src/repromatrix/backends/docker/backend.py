@@ -100,7 +100,7 @@ class DockerBackend:
         name = self.docker.engine.name
         text = f"Scripts run in {name}: read-only, unprivileged and with no network."
         if not self.docker.engine.has_limits:
-            text += " This engine cannot limit their memory and processes."
+            text += " This engine cannot limit their memory and processes, so those are polled."
         return text
 
     def prepare(self) -> None:
@@ -177,8 +177,9 @@ class DockerBackend:
         mounts = [self.storage.mount(writes)] if self._has_volume else []
         processes = settings.processes(engine.info.get("NCPU", 1))
         confinement = confine(engine, command, mounts, settings.install_network, gpus, processes)
+        request = request_for(command, processes, engine.has_limits)
         with self.docker.containers.supervised(
-            image.id, confinement, request_for(command, processes), command.seconds
+            image.id, confinement, request, command.seconds
         ) as session:
             yield session, command
 

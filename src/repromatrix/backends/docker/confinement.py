@@ -31,6 +31,8 @@ def confine(
     if engine.is_podman:
         # It would give a read-only container a writable one.
         tmpfs["/var/tmp"] = "ro"
+    # An engine with no limits may refuse them. The supervisor then polls.
+    memory = (command.memory or None) if engine.has_limits else None
     host_config = engine.api.create_host_config(
         network_mode=(network or "default") if Access.NETWORK in command.access else "none",
         read_only=True,
@@ -40,10 +42,10 @@ def confine(
         devices=gpus.devices,
         device_requests=gpus.requests or None,
         tmpfs=tmpfs,
-        mem_limit=command.memory or None,
+        mem_limit=memory,
         # Otherwise it could use as much again in swap.
-        memswap_limit=command.memory or None,
-        pids_limit=processes,
+        memswap_limit=memory,
+        pids_limit=processes if engine.has_limits else None,
         shm_size=scratch_size,
         ipc_mode="private",
         auto_remove=True,

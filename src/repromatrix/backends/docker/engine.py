@@ -58,10 +58,8 @@ class Engine:
             raise _unreachable(error) from None
         self.api.timeout = _CALL_SECONDS
         self.is_podman = any("Podman" in component["Name"] for component in components)
-        architecture = str(self.info.get("Architecture"))
-        self.platform = (
-            f"{self.info.get('OSType')}-{_ARCHITECTURES.get(architecture, architecture)}"
-        )
+        system, machine = self.info.get("OSType"), str(self.info.get("Architecture"))
+        self.platform = f"{system}-{_ARCHITECTURES.get(machine, machine)}"
         if self.platform != platform_name() and not only_builds:
             raise UnusableEngine(
                 f"{self.name} answers, but cannot be used: it runs {self.platform}, and wheels are "
