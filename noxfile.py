@@ -83,6 +83,13 @@ def example(session: nox.Session) -> None:
         session.run(sys.executable, "-m", "repromatrix", *arguments, env={"PYTHONPATH": "src"})
 
 
+@nox.session(venv_backend="none", default=False)
+def gpu(session: nox.Session) -> None:
+    """Run the CUDA cases and the GPU hazards on this machine's GPU and torch, with no network."""
+    env = {"PYTHONPATH": str(ROOT / "src")}
+    session.run(sys.executable, "tests/gpu/check.py", *session.posargs, env=env)
+
+
 @nox.session(default=False)
 def lint(session: nox.Session) -> None:
     """Run ruff, mypy, the import-layer check and zizmor."""

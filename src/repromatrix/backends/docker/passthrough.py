@@ -16,7 +16,7 @@ from repromatrix.model.gpu import Gpu
 
 DEVICES = Path("/dev")
 CDI_FOLDERS = ("/etc/cdi", "/var/run/cdi")
-_DRIVER_INSIDE = "/usr/local/nvidia/lib64"
+_DRIVER_INSIDE = "/nvidia-driver"
 _DRIVER_FOLDERS = ("/usr/lib/*-linux-gnu", "/usr/lib64", "/usr/lib", "/usr/local/nvidia/lib64")
 _DRIVER_FILES = ("libcuda.so*", "libnvidia-*.so*")
 
