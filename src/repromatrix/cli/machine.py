@@ -37,16 +37,16 @@ def doctor(
       repromatrix doctor --torch latest --cuda default
     """
     cells = cells_to_check(matrix, profile, o.axes(torch, python, cuda))
-    findings = list(examine(where.settings(), cells))
+    checks = list(examine(where.settings(), cells))
     if json:
-        show_json({"findings": list(map(asdict, findings))})
+        show_json({"findings": list(map(asdict, checks))})
     else:
         table = plain_table("check", "result", "detail")
-        for one in findings:
+        for one in checks:
             level = Text(one.level, _STYLES[one.level])
             table.add_row(one.subject, level, Text(printable(one.text)))
         show(table)
-    finish(is_good=all(finding.level != "fault" for finding in findings))
+    finish(is_good=all(check.level != "fault" for check in checks))
 
 
 def images(

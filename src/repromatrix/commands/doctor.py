@@ -39,7 +39,7 @@ Level = Literal["ok", "warning", "fault"]
 
 
 @dataclass(frozen=True)
-class Finding:
+class Check:
     subject: str
     # A warning limits what a run measures. A fault spoils it.
     level: Level
@@ -54,7 +54,7 @@ def cells_to_check(path: Path | None, profile: str | None, flags: Axes) -> list[
     return [one.cell for one in expand(matrix.with_flags(flags), Catalog(visible_gpus)).possible]
 
 
-def examine(settings: BackendSettings, cells: list[Cell]) -> Iterator[Finding]:
+def examine(settings: BackendSettings, cells: list[Cell]) -> Iterator[Check]:
     mirrors, docker, backend = read_mirrors(), None, None
     try:
         backends = Backends(settings, mirrors, lambda _: None)
@@ -62,9 +62,9 @@ def examine(settings: BackendSettings, cells: list[Cell]) -> Iterator[Finding]:
         if docker:
             yield from _engine(docker)
         elif backends.no_engine:
-            yield Finding("engine", "warning", f"{backends.no_engine}\n{backend.safety_note}")
+            yield Check("engine", "warning", f"{backends.no_engine}\n{backend.safety_note}")
     except NoEngine as error:
-        yield Finding("engine", "fault", str(error))
+        yield Check("engine", "fault", str(error))
     yield from _gpus(cells, docker)
     yield from _indexes(Indexes(mirrors))
     cache = _cache_folder()
@@ -77,17 +77,17 @@ def examine(settings: BackendSettings, cells: list[Cell]) -> Iterator[Finding]:
         yield from _interpreters(backend, mirrors, cells)
 
 
-def _engine(docker: Docker) -> Iterator[Finding]:
+def _engine(docker: Docker) -> Iterator[Check]:
     engine, settings = docker.engine, docker.settings
     if engine.fault:
-        yield Finding("engine", "fault", engine.fault)
+        yield Check("engine", "fault", engine.fault)
         return
     rootless = ", rootless" if engine.is_rootless else ""
-    yield Finding("engine", "ok", f"{engine.name} {engine.info.get('ServerVersion')}{rootless}.")
+    yield Check("engine", "ok", f"{engine.name} {engine.info.get('ServerVersion')}{rootless}.")
     if not docker.engine.has_limits:
         text = "It cannot limit memory and processes, so a script can pass those limits briefly."
         fix = "A rootless engine needs cgroup v2 with systemd."
-        yield Finding("engine", "warning", f"{text} {fix}")
+        yield Check("engine", "warning", f"{text} {fix}")
     network = settings.install_network or "bridge"
     try:
         with docker.engine.calling():
@@ -95,79 +95,79 @@ def _engine(docker: Docker) -> Iterator[Finding]:
                 docker.engine.api.inspect_network(network)
     except EngineError:
         fix = "Name one with --install-network, such as host."
-        yield Finding("network", "fault", f"The engine has no network '{network}'. {fix}")
+        yield Check("network", "fault", f"The engine has no network '{network}'. {fix}")
     if image := docker.plain.host().image:
-        yield Finding("image", "ok", f"{image}.")
+        yield Check("image", "ok", f"{image}.")
     else:
         text = (
             f"Not yet built on {settings.base_image}, so its compiler and Pythons are unchecked. "
             "A run builds it, as does `repromatrix images cell`."
         )
-        yield Finding("image", "warning", text)
+        yield Check("image", "warning", text)
 
 
-def _gpus(cells: list[Cell], docker: Docker | None) -> Iterator[Finding]:
+def _gpus(cells: list[Cell], docker: Docker | None) -> Iterator[Check]:
     gpus, cuda_cells = visible_gpus(), [cell for cell in cells if cell.device == "cuda"]
     if not gpus and (failure := nvidia_smi_failure()):
         level: Level = "fault" if cuda_cells else "warning"
-        yield Finding("gpu", level, f"{failure}. Restart the machine, or reinstall the driver.")
+        yield Check("gpu", level, f"{failure}. Restart the machine, or reinstall the driver.")
         return
     if not gpus:
         text = "None was found, so CUDA cells are not run."
         fix = " If there is one, check `nvidia-smi` and CUDA_VISIBLE_DEVICES."
-        yield Finding("gpu", "warning", text + fix) if cuda_cells else Finding("gpu", "ok", text)
+        yield Check("gpu", "warning", text + fix) if cuda_cells else Check("gpu", "ok", text)
         return
     for gpu in gpus:
         capability = ".".join(map(str, gpu.capability or ["unknown"]))
-        yield Finding("gpu", "ok", f"{gpu.name}, driver {gpu.driver}, capability {capability}.")
+        yield Check("gpu", "ok", f"{gpu.name}, driver {gpu.driver}, capability {capability}.")
     unusable = {cell.id: why for cell in cuda_cells if (why := why_unusable(cell, gpus))}
     for line in grouped(unusable):
-        yield Finding("driver", "fault", f"{line}.")
+        yield Check("driver", "fault", f"{line}.")
     if docker:
         try:
             engine = docker.engine
             pass_through(gpus, docker.settings, engine.info, engine.is_podman)
             access = choose_access(docker.settings, engine.info, engine.is_podman)
-            yield Finding("gpu", "ok", f"Containers get it through: {access}.")
+            yield Check("gpu", "ok", f"Containers get it through: {access}.")
         except NotPrepared as error:
-            yield Finding("driver", "fault", str(error))
+            yield Check("driver", "fault", str(error))
 
 
-def _indexes(indexes: Indexes) -> Iterator[Finding]:
+def _indexes(indexes: Indexes) -> Iterator[Check]:
     try:
         if not indexes.pytorch_wheels(Channel.STABLE, "cpu"):
             raise Unreachable("the PyTorch index lists no torch")
-        yield Finding("index", "ok", "The PyTorch index answers.")
+        yield Check("index", "ok", "The PyTorch index answers.")
     except Unreachable as error:
         effect = "Releases come from PyPI, and `rc` and `nightly` are left out"
         fix = "REPROMATRIX_TORCH_INDEX names a mirror."
-        yield Finding("index", "warning", f"{effect}: {error}. {fix}")
+        yield Check("index", "warning", f"{effect}: {error}. {fix}")
     try:
         indexes.pypi_wheels()
-        yield Finding("index", "ok", "PyPI answers.")
+        yield Check("index", "ok", "PyPI answers.")
     except Unreachable as error:
         fix = "Check the network, or name a mirror in UV_DEFAULT_INDEX."
-        yield Finding("index", "fault", f"{error}. {fix}")
+        yield Check("index", "fault", f"{error}. {fix}")
 
 
-def _cache_folder() -> Finding:
+def _cache_folder() -> Check:
     root = config.cache_root()
     nearest = next(path for path in (root, *root.parents) if os.path.exists(path))
     if not (Path(nearest).is_dir() and os.access(nearest, os.W_OK)):
         text = f"{root} cannot be written. Name another folder in REPROMATRIX_CACHE_DIR."
-        return Finding("disk", "fault", text)
+        return Check("disk", "fault", text)
     return _room(str(root), shutil.disk_usage(nearest).free)
 
 
-def _room(place: str, free: int) -> Finding:
+def _room(place: str, free: int) -> Check:
     text = f"{place} has {format_size(free)} free."
     if free >= LARGEST_BUILD:
-        return Finding("disk", "ok", text)
+        return Check("disk", "ok", text)
     fix = f"A CUDA build of torch takes up to {format_size(LARGEST_BUILD)}: free some."
-    return Finding("disk", "warning", f"{text} {fix}")
+    return Check("disk", "warning", f"{text} {fix}")
 
 
-def _compiler(backend: Backend, cells: list[Cell]) -> Finding:
+def _compiler(backend: Backend, cells: list[Cell]) -> Check:
     needs_cpp20 = any(minor_of(cell.torch) >= _FIRST_WITH_CPP20 for cell in cells)
     standard, macro, oldest = (20, 202002, "11.3") if needs_cpp20 else (17, 201703, "9")
     # g++ 10 accepts -std=c++20, but torch's headers check this.
@@ -176,25 +176,25 @@ def _compiler(backend: Backend, cells: list[Cell]) -> Finding:
     done = backend.run(Command(argv, backend.variables(), backend.new_scratch(), 120, files=files))
     said = first_line(done.fault or done.output)
     if done.succeeded:
-        return Finding("compiler", "ok", f"{said}.")
+        return Check("compiler", "ok", f"{said}.")
     fix = f"Install g++ {oldest} or newer, or name a compiler in CXX."
-    return Finding("compiler", "fault", f"C++{standard} does not compile ({said}). {fix}")
+    return Check("compiler", "fault", f"C++{standard} does not compile ({said}). {fix}")
 
 
-def _interpreters(backend: Backend, mirrors: Mirrors, cells: list[Cell]) -> Iterator[Finding]:
+def _interpreters(backend: Backend, mirrors: Mirrors, cells: list[Cell]) -> Iterator[Check]:
     interpreters = Interpreters(backend, Uv(backend, mirrors), may_download=False)
     for python in dict.fromkeys(cell.python for cell in cells):
         try:
             found = interpreters.find(python)
         except Unavailable as error:
             if not config.may_download_pythons():
-                yield Finding("python", "fault", f"There is {error}.")
+                yield Check("python", "fault", f"There is {error}.")
             else:
-                yield Finding("python", "warning", f"A run will try a download. There is {error}.")
+                yield Check("python", "warning", f"A run will try a download. There is {error}.")
             continue
         text = f"{python} is {found.executable}."
         if found.has_headers:
-            yield Finding("python", "ok", text)
+            yield Check("python", "ok", text)
         else:
             fix = f"Inductor needs its headers: install python{python}-dev."
-            yield Finding("python", "fault", f"{text} {fix}")
+            yield Check("python", "fault", f"{text} {fix}")

@@ -39,7 +39,7 @@ def get_images(
         if pull:
             docker.images.pull(recipe)
         else:
-            docker.images.get(recipe)
+            docker.images.find_or_build(recipe)
         if kind != "cell" or kind in kinds:
             names[kind] = docker.images.push(recipe) if push else name_of(recipe)
     return names

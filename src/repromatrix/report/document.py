@@ -9,6 +9,7 @@ from repromatrix.analysis.changes import Change
 from repromatrix.analysis.timeline import Timeline
 from repromatrix.analysis.verdict import Verdict
 from repromatrix.model.cell import Pins
+from repromatrix.model.companions import TRITONS
 from repromatrix.model.records import Attempt
 from repromatrix.model.verdict import Result
 from repromatrix.privacy import publishable
@@ -120,6 +121,4 @@ def _ran_on(attempt: Attempt) -> Document:
 
 
 def _triton(packages: Pins) -> str | None:
-    return next(
-        (version for name, version in packages if name in ("triton", "pytorch-triton")), None
-    )
+    return next((version for name, version in packages if name in TRITONS), None)

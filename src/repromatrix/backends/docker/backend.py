@@ -59,14 +59,14 @@ class Docker:
 
     def ready(self, name: str) -> "DockerBackend":
         """An image that brings its own torch, and is given none of our environments."""
-        find, get = self.images.find_ready, self.images.get_ready
+        find, get = self.images.find_by_name, self.images.find_or_pull
         return DockerBackend(self, lambda: find(name), lambda: get(name), has_volume=False)
 
     def _built_on(self, base: Callable[[], str]) -> "DockerBackend":
         return DockerBackend(
             self,
-            lambda: self.images.find(cell_recipe(base())),
-            lambda: self.images.get(cell_recipe(base())),
+            lambda: self.images.find_by_recipe(cell_recipe(base())),
+            lambda: self.images.find_or_build(cell_recipe(base())),
             has_volume=True,
         )
 

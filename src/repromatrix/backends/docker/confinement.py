@@ -6,7 +6,7 @@ from typing import Any
 from docker.types import LogConfig, Mount
 
 from repromatrix.backends.docker.engine import Engine
-from repromatrix.backends.docker.passthrough import Passthrough
+from repromatrix.backends.docker.passthrough import GpuPassthrough
 from repromatrix.backends.protocol import Access, Command
 
 SCRATCH_PARENT = Path("/tmp")
@@ -21,7 +21,7 @@ def confine(
     command: Command,
     storage: list[Mount],
     network: str,
-    gpus: Passthrough,
+    gpus: GpuPassthrough,
     processes: int,
 ) -> dict[str, Any]:
     """The arguments that confine it, for `create_container`."""

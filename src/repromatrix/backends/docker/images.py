@@ -47,17 +47,17 @@ class Images:
     mirrors: Mirrors
     notify: Callable[[str], None]
 
-    def find_ready(self, name: str) -> Image | None:
+    def find_by_name(self, name: str) -> Image | None:
         details = self._inspect(name)
         return _image(details, f"{name} ({_content(details)})") if details else None
 
-    def get_ready(self, name: str, fix: str = "Check its name, or `docker login`.") -> Image:
-        if not self.find_ready(name):
+    def find_or_pull(self, name: str, fix: str = "Check its name, or `docker login`.") -> Image:
+        if not self.find_by_name(name):
             with _explained(f"Cannot pull the image {name}", fix):
                 self._pull(name)
-        return _required(self.find_ready(name), name)
+        return _required(self.find_by_name(name), name)
 
-    def find(self, recipe: Recipe) -> Image | None:
+    def find_by_recipe(self, recipe: Recipe) -> Image | None:
         """None too if its base's name has since come to mean another image here."""
         details, base = self._inspect(name_of(recipe)), self._inspect(recipe.base)
         if not details:
@@ -67,11 +67,11 @@ class Images:
             return None
         return _image(details, f"{recipe.tag} on {recipe.base} ({built_on})")
 
-    def get(self, recipe: Recipe) -> Image:
-        if self.settings.registry and not self.find(recipe):
+    def find_or_build(self, recipe: Recipe) -> Image:
+        if self.settings.registry and not self.find_by_recipe(recipe):
             with suppress(NotPrepared):
                 self.pull(recipe)
-        return self.find(recipe) or self._build(recipe)
+        return self.find_by_recipe(recipe) or self._build(recipe)
 
     def pull(self, recipe: Recipe) -> str:
         remote = f"{self.settings.registry}:{recipe.tag}"
@@ -104,7 +104,7 @@ class Images:
 
     def _build(self, recipe: Recipe) -> Image:
         fix = "Name one that is at hand with --base-image, or use --backend local."
-        base, name = self.get_ready(recipe.base, fix), name_of(recipe)
+        base, name = self.find_or_pull(recipe.base, fix), name_of(recipe)
         self.notify(f"Building the image {name} on {recipe.base}")
         api, context = self.engine.api, archive({**recipe.files, **self._settings_files()})
         build = secrets.token_hex(8)
@@ -134,7 +134,7 @@ class Images:
             # are those of killed builds, and newer ones may be in use.
             self._prune({"label": f"{_FETCH}={build}"})
             self._prune({"label": _FETCH, "until": "3h"})
-        return _required(self.find(recipe), name)
+        return _required(self.find_by_recipe(recipe), name)
 
     def _prune(self, filters: dict[str, str]) -> None:
         # The engine refuses while another prune is running.

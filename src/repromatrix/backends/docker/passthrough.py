@@ -22,7 +22,7 @@ _DRIVER_FILES = ("libcuda.so*", "libnvidia-*.so*")
 
 
 @dataclass(frozen=True)
-class Passthrough:
+class GpuPassthrough:
     requests: list[DeviceRequest] = field(default_factory=list)
     devices: list[str] = field(default_factory=list)
     mounts: list[Mount] = field(default_factory=list)
@@ -63,19 +63,19 @@ def choose_access(settings: BackendSettings, info: dict[str, Any], is_podman: bo
 
 def pass_through(
     gpus: Sequence[Gpu], settings: BackendSettings, info: dict[str, Any], is_podman: bool = False
-) -> Passthrough:
+) -> GpuPassthrough:
     if not gpus:
-        return Passthrough()
+        return GpuPassthrough()
     access, uuids = choose_access(settings, info, is_podman), [gpu.uuid for gpu in gpus]
     if access == "toolkit":
-        return Passthrough(
+        return GpuPassthrough(
             [DeviceRequest(driver="nvidia", device_ids=uuids, capabilities=[["gpu"]])]
         )
     if access == "cdi":
         # The one name that every version of the toolkit writes. CUDA_VISIBLE_DEVICES then picks.
-        return Passthrough([DeviceRequest(driver="cdi", device_ids=["nvidia.com/gpu=all"])])
+        return GpuPassthrough([DeviceRequest(driver="cdi", device_ids=["nvidia.com/gpu=all"])])
     nodes = [*DEVICES.glob("nvidia*"), *DEVICES.glob("nvidia-caps/*")]
-    return Passthrough(
+    return GpuPassthrough(
         devices=[
             f"{path}:/dev/{path.relative_to(DEVICES)}:rw" for path in nodes if not path.is_dir()
         ],
