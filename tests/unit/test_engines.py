@@ -52,9 +52,13 @@ def test_podman_is_found_at_its_own_socket_where_docker_does_not_answer(answers,
     assert (Engine().name, Engine().platform) == ("Podman", "linux-x86_64")
 
 
-@pytest.mark.parametrize(("cgroups", "has_limits"), [("1", False), ("2", True)])
-def test_a_rootless_engine_has_limits_only_with_cgroup_v2(answers, cgroups, has_limits):
-    answers |= PODMAN | {"SecurityOptions": ["name=rootless"], "CgroupVersion": cgroups}
+@pytest.mark.parametrize(
+    ("version", "driver", "has_limits"),
+    [("1", "systemd", False), ("2", "cgroupfs", False), ("2", "systemd", True)],
+)
+def test_a_rootless_engine_needs_cgroup_v2_and_systemd(answers, version, driver, has_limits):
+    answers |= PODMAN | {"SecurityOptions": ["name=rootless"]}
+    answers |= {"CgroupVersion": version, "CgroupDriver": driver}
     assert Engine().has_limits is has_limits
 
 

@@ -170,7 +170,7 @@ def _room(place: str, free: int) -> Check:
 def _compiler(backend: Backend, cells: list[Cell]) -> Check:
     needs_cpp20 = any(minor_of(cell.torch) >= _FIRST_WITH_CPP20 for cell in cells)
     standard, macro, oldest = (20, 202002, "11.3") if needs_cpp20 else (17, 201703, "9")
-    # g++ 10 accepts -std=c++20, but torch's headers check this.
+    # g++ 10 accepts -std=c++20, but newer torch headers check this macro, which it sets too low.
     files = {"work/a.cpp": f'static_assert(__cplusplus >= {macro}, "too old");\n'.encode()}
     argv = ["/bin/sh", "-c", _COMPILE, f"c++{standard}"]
     done = backend.run(Command(argv, backend.variables(), backend.new_scratch(), 120, files=files))

@@ -91,8 +91,9 @@ class Engine:
 
     @property
     def has_limits(self) -> bool:
-        # Podman tells what the kernel has, though only root may use cgroup v1.
-        may_use_cgroups = not self.is_rootless or self.info.get("CgroupVersion") == "2"
+        # Podman tells what the kernel has, though a user gets cgroups only from systemd, on v2.
+        cgroups = self.info.get("CgroupVersion"), self.info.get("CgroupDriver")
+        may_use_cgroups = not self.is_rootless or cgroups == ("2", "systemd")
         return may_use_cgroups and bool(self.info.get("MemoryLimit") and self.info.get("PidsLimit"))
 
     @contextmanager
