@@ -44,8 +44,8 @@ class FakeInventory:
         low, high = torch_order(older.torch), torch_order(newer.torch)
         return [version for version in RELEASES if low < torch_order(version) < high]
 
-    def default_cuda(self, torch):
-        return "cu128"
+    def concrete_build(self, cuda, torch):
+        return "cu128" if cuda in ("default", "auto") else cuda
 
     def can_provide(self, cell):
         return cell.torch in RELEASES

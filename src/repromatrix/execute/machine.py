@@ -106,11 +106,8 @@ class Machine:
         low, high = torch_order(older.torch), torch_order(newer.torch)
         return [one for one in self.catalog.releases() if low < torch_order(one) < high]
 
-    def default_cuda(self, torch: str) -> str:
-        return self.catalog.concrete_build("default", torch)
-
-    def auto_cuda(self, torch: str) -> str:
-        return self.catalog.concrete_build("auto", torch)
+    def concrete_build(self, cuda: str, torch: str) -> str:
+        return self.catalog.concrete_build(cuda, torch)
 
     def can_provide(self, cell: Cell) -> bool:
         try:

@@ -29,7 +29,7 @@ def _next_job(state: RunState, case: Case, timeline: Timeline) -> Job | None:
         before, after = (cells[version] for version in gap)
         if not (state.plan.covers(after) and state.sweep_has_passed(after.torch)):
             continue
-        builds = ("cpu",) if after.device == "cpu" else (after.cuda, before.cuda, "default")
+        builds = ("cpu",) if after.device == "cpu" else (after.cuda, before.cuda, "auto")
         target = SearchTarget(case, timeline.python, builds, timeline.vary)
         inside = target.cells(state, state.inventory.versions_between(before, after))
         installed = installed_versions(state, inside)

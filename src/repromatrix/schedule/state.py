@@ -19,10 +19,8 @@ class Inventory(Protocol):
     def versions_between(self, older: Cell, newer: Cell) -> list[str]:
         """The torch versions that exist between these two, oldest first."""
 
-    def default_cuda(self, torch: str) -> str: ...
-
-    def auto_cuda(self, torch: str) -> str:
-        """The default build, or another if its GPUs can run only that."""
+    def concrete_build(self, cuda: str, torch: str) -> str:
+        """What a value of the `cuda` axis, such as `auto`, stands for with this torch."""
 
     def can_provide(self, cell: Cell) -> bool:
         """Whether it has this cell, or an index offers it."""

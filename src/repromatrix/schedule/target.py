@@ -31,11 +31,7 @@ class SearchTarget:
     def cell(self, state: RunState, version: str) -> Cell | None:
         """None if the case cannot be run on this version."""
         for build in self.builds:
-            if build == "default":
-                build = state.inventory.default_cuda(version)
-            elif build == "auto":
-                build = state.inventory.auto_cuda(version)
-            cell = Cell(version, self.python, build)
+            cell = Cell(version, self.python, state.inventory.concrete_build(build, version))
             if state.inventory.can_provide(cell):
                 return None if self.case.unmet_requirement(cell) else cell
         return None
