@@ -75,6 +75,8 @@ def test_a_night_that_cannot_measure_fails_once_and_then_says_so_first(project, 
         summary, problems = night(project, status, **old_driver)
         assert "needs driver 580, found 550" in problems[0]
         assert "needs driver 580" in summary.partition("### Problems\n\n")[2].splitlines()[0]
+        # A run by hand in between does not make the cause new again.
+        project.run("--cuda", "cpu")
 
     project.write("matrix.yaml", "torch: [nightly]\ncuda: [cpu, default]")
     index.faults["/nightly/"] = 403

@@ -79,9 +79,13 @@ class Project:
         ends = (record for record in self.store.records if isinstance(record, RunEnd))
         return max(ends, key=lambda end: end.time, default=RunEnd(""))
 
-    def end_run(self, unmeasured: tuple[str, ...] = ()) -> None:
-        """Marks where the next run's news starts, unless this one brought nothing."""
+    def end_run(self, unmeasured: tuple[str, ...] | None = None) -> None:
+        """Marks where the next run's news starts, unless this one brought nothing.
+
+        Only a night of the service says what it left unmeasured. Other runs pass that on.
+        """
         last = self.last_run_end()
+        unmeasured = last.unmeasured if unmeasured is None else unmeasured
         if self._tries_since(last.time) or unmeasured != last.unmeasured:
             self.store.add(RunEnd(now(), unmeasured))
 
