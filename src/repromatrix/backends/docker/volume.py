@@ -6,7 +6,7 @@ import secrets
 import socket
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from docker.types import Mount
@@ -37,12 +37,15 @@ class Volume:
         """New each time that the volume is, so that no metadata outlives what it describes."""
         api = self.engine.api
         labels = {LABEL: "environments", _INSTANCE: secrets.token_hex(8)}
+        # Podman would hand it to the user of its first container, who may be an attempt's.
+        options = {"o": "uid=0,gid=0"} if self.engine.is_podman else None
+        create = partial(api.create_volume, self.name, driver_opts=options, labels=labels)
         with suppress(EngineError), self.engine.calling():
             # If it exists, this returns it with the labels that it has.
-            found = api.create_volume(self.name, labels=labels)["Labels"] or {}
+            found = create()["Labels"] or {}
             if _INSTANCE not in found:
                 api.remove_volume(self.name)
-                found = api.create_volume(self.name, labels=labels)["Labels"]
+                found = create()["Labels"]
             return str(found[_INSTANCE])
         raise HostError(f"Cannot make the Docker volume {self.name}. Remove it, and run again.")
 
