@@ -43,12 +43,15 @@ def test_it_has_the_network_only_if_given_it(run, index):
     assert run(code, access=Access.NETWORK).succeeded
 
 
-def test_too_many_processes_is_a_fault_and_no_finding(run):
-    code = """
+def test_too_many_processes_is_a_fault_and_no_finding(run, engine):
+    # Only just too many, so that a limit that fails cannot use up the machine's process ids.
+    threads = engine.settings.processes(engine.engine.info["NCPU"]) + 10
+    code = f"""
 import threading, time
 threading.stack_size(65536)
-for _ in range(30_000): threading.Thread(target=time.sleep, args=[60], daemon=True).start()"""
-    assert "limit on processes" in run(code).fault
+for _ in range({threads}): threading.Thread(target=time.sleep, args=[60], daemon=True).start()
+time.sleep(30)"""
+    assert "limit on processes" in run(code, memory=10**9).fault
 
 
 def test_a_crash_from_full_shared_memory_is_a_fault_and_no_finding(run):

@@ -56,9 +56,9 @@ def test_podman_is_found_at_its_own_socket_where_docker_does_not_answer(answers,
     ("version", "driver", "has_limits"),
     [("1", "systemd", False), ("2", "cgroupfs", False), ("2", "systemd", True)],
 )
-def test_a_rootless_engine_needs_cgroup_v2_and_systemd(answers, version, driver, has_limits):
-    answers |= PODMAN | {"SecurityOptions": ["name=rootless"]}
-    answers |= {"CgroupVersion": version, "CgroupDriver": driver}
+@pytest.mark.parametrize("rootless", [{"SecurityOptions": ["name=rootless"]}, {"Rootless": True}])
+def test_rootless_limits_need_cgroup_v2_and_systemd(answers, rootless, version, driver, has_limits):
+    answers |= PODMAN | rootless | {"CgroupVersion": version, "CgroupDriver": driver}
     assert Engine().has_limits is has_limits
 
 

@@ -74,7 +74,9 @@ class Engine:
 
     @property
     def is_rootless(self) -> bool:
-        return "name=rootless" in (self.info.get("SecurityOptions") or ())
+        # Podman 4.3 says so only in a key of its own.
+        options = self.info.get("SecurityOptions") or ()
+        return "name=rootless" in options or bool(self.info.get("Rootless"))
 
     @property
     def fault(self) -> str:
