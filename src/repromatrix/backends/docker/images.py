@@ -1,6 +1,7 @@
 """Finds, pulls, builds and pushes images."""
 
 import io
+import re
 import secrets
 import tarfile
 import time
@@ -25,6 +26,8 @@ _BASE_LABEL = f"{LABEL}.base"
 _FETCH = f"{LABEL}.fetch"
 _PRUNE_TRIES = 10
 _PROGRESS = ("--->", "Removing intermediate", "Step ")
+# Docker's and Podman's words for a step that failed. Only its output says why.
+_STEP_FAILED = re.compile("returned a non-zero code|while running runtime")
 _PUSH_SECONDS = 3600
 
 
@@ -159,7 +162,7 @@ class Images:
                 lines = printable(event.get("stream", "")).strip().split("\n")
                 last_lines += (line for line in lines if line and not line.startswith(_PROGRESS))
                 if error := event.get("error") or event.get("errorDetail", {}).get("message"):
-                    cause = " ".join(last_lines) if "returned a non-zero code" in error else error
+                    cause = " ".join(last_lines) if _STEP_FAILED.search(error) else error
                     raise EngineError(first_line(hide_credentials(cause), 500))
 
     def _inspect(self, name: str) -> dict[str, Any] | None:
