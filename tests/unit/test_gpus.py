@@ -119,6 +119,11 @@ def test_podman_is_never_asked_in_a_way_that_it_ignores(tmp_path, monkeypatch, v
     assert passthrough.choose_access(BackendSettings(), info, is_podman=True) == access
 
 
+def test_the_toolkit_is_refused_on_podman():
+    with pytest.raises(NotPrepared, match="Podman ignores"):
+        passthrough.pass_through([GPU], BackendSettings(gpu_access="toolkit"), {}, is_podman=True)
+
+
 def test_device_files_come_with_the_driver_and_no_other_library(tmp_path, monkeypatch):
     monkeypatch.setattr(passthrough, "DEVICES", tmp_path)
     settings = BackendSettings(gpu_access="devices", driver_folder=str(tmp_path))

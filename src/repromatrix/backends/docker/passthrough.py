@@ -67,6 +67,8 @@ def pass_through(
     if not gpus:
         return GpuPassthrough()
     access, uuids = choose_access(settings, info, is_podman), [gpu.uuid for gpu in gpus]
+    if access == "toolkit" and is_podman:
+        raise NotPrepared("Podman ignores `toolkit`. Set REPROMATRIX_GPU_ACCESS to cdi or devices.")
     if access == "toolkit":
         return GpuPassthrough(
             [DeviceRequest(driver="nvidia", device_ids=uuids, capabilities=[["gpu"]])]
