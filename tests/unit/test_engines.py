@@ -63,9 +63,9 @@ def test_rootless_limits_need_cgroup_v2_and_systemd(answers, rootless, version, 
 
 
 def test_an_engine_of_another_platform_still_builds_the_image_that_is_the_fix(answers, monkeypatch):
-    answers |= DOCKER
+    answers |= PODMAN
     monkeypatch.setattr(engine_module, "platform_name", lambda: "darwin-arm64")
-    with pytest.raises(UnusableEngine, match="repromatrix images runner"):
+    with pytest.raises(UnusableEngine, match=r"podman run .*repromatrix images runner"):
         Engine()
     assert Engine(only_builds=True).platform == "linux-x86_64"
 
@@ -83,3 +83,19 @@ def test_the_doctor_names_the_fix_for_docker_from_snap(answers):
     answers |= DOCKER | {"DockerRootDir": "/var/snap/docker/common/var-lib-docker"}
     first = next(examine(BackendSettings(), []))
     assert (first.level, "snap remove docker" in first.text) == ("fault", True)
+
+
+@pytest.mark.parametrize(
+    ("platform", "installed", "advice"),
+    [
+        ("linux-x86_64", ["podman"], "Start it with `systemctl --user"),
+        ("darwin-arm64", ["podman"], "Start it with `podman machine start`"),
+        ("linux-x86_64", ["podman", "docker"], "Start Docker, or start Podman"),
+        ("linux-x86_64", ["docker"], "No Docker engine answers"),
+    ],
+)
+def test_the_advice_is_for_what_is_installed(monkeypatch, platform, installed, advice):
+    monkeypatch.delenv("DOCKER_HOST", raising=False)
+    monkeypatch.setattr(engine_module, "platform_name", lambda: platform)
+    monkeypatch.setattr(engine_module.shutil, "which", installed.__contains__)
+    assert advice in str(engine_module._unreachable(OSError()))

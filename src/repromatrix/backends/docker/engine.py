@@ -64,8 +64,8 @@ class Engine:
             raise UnusableEngine(
                 f"{self.name} answers, but cannot be used: it runs {self.platform}, and wheels are "
                 f"chosen for this machine's {platform_name()}. Run repromatrix itself in a "
-                'container instead: docker run --rm -v "$PWD:/project" -v repromatrix:/cache '
-                '"$(repromatrix images runner)"'
+                f'container instead: {self.name.lower()} run --rm -v "$PWD:/project" '
+                '-v repromatrix:/cache "$(repromatrix images runner)"'
             )
 
     @property
@@ -120,7 +120,7 @@ class Engine:
             self.api.ping()
         except FAILURES:
             raise HostError(
-                "The Docker engine stopped answering. Start it and run again: "
+                f"The {self.name} engine stopped answering. Start it and run again: "
                 "finished attempts are kept."
             ) from None
 
@@ -152,8 +152,13 @@ def _unreachable(error: Exception) -> NoEngine:
             "socket (usually `docker`) and log in again, or use rootless Docker."
         )
     if not named and shutil.which("podman"):
-        return UnusableEngine(
-            "Podman is installed, but its socket does not answer. Start it with "
-            "`systemctl --user enable --now podman.socket`, or name an engine in DOCKER_HOST."
+        is_linux = platform_name().startswith("linux")
+        start = (
+            "systemctl --user enable --now podman.socket" if is_linux else "podman machine start"
         )
+        if shutil.which("docker"):
+            problem = "Neither Docker nor Podman answers. Start Docker, or start Podman"
+        else:
+            problem = "Podman is installed, but its socket does not answer. Start it"
+        return UnusableEngine(f"{problem} with `{start}`, or name an engine in DOCKER_HOST.")
     return NoEngine(f"No Docker engine answers{where}. Start one, or name one in DOCKER_HOST.")
