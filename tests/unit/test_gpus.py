@@ -57,7 +57,8 @@ def test_auto_is_the_default_build_unless_only_another_can_run(gpus, builds):
 
 
 def test_a_build_that_cannot_run_names_one_that_can():
-    assert "use --cuda cu126 or --cuda auto" in why_unusable(Cell("2.11.0", "", "cu130"), [V100])
+    why = why_unusable(Cell("2.11.0", "", "cu130"), [V100])
+    assert why.endswith("use --cuda cu126, or write `cuda: cu126` in matrix.yaml")
     assert "no build of this torch" in why_unusable(Cell("2.16.0", "", "cu132"), [V100])
     assert why_unusable(Cell("2.16.0", "", "cu132"), [V100, GPU]) == ""
 

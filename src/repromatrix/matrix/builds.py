@@ -22,5 +22,7 @@ def why_unusable(cell: Cell, gpus: Sequence[Gpu]) -> str:
     if not (reasons and all(reasons)):
         return ""
     if build := runnable_build(cell.torch, gpus):
-        return f"{reasons[0]}: its {build} build can run here, so use --cuda {build} or --cuda auto"
+        # Not `auto`: the service plans its cells on a machine with no GPU.
+        fix = f"use --cuda {build}, or write `cuda: {build}` in matrix.yaml"
+        return f"{reasons[0]}: its {build} build can run here, so {fix}"
     return f"{reasons[0]}: no build of this torch can run on this driver and GPU"
