@@ -34,6 +34,7 @@ jobs:
     outputs:
       jobs: ${{ steps.plan.outputs.jobs }}
       problems: ${{ steps.plan.outputs.problems }}
+      partial: ${{ steps.plan.outputs.partial || inputs.profile }}
     steps:
       - &checkout
         uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1

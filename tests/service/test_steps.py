@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+from datetime import date, timedelta
+from itertools import pairwise
 
 import pytest
 
@@ -55,11 +57,12 @@ def test_a_ready_image_gets_a_job_and_a_missing_version_is_told(project):
     assert "no torch release matches '2.99'" in project.cli("ci", "plan").out
 
 
-def night(project, status, **env):
+def night(project, status, *arguments, **env):
     """Plans, measures on this machine and publishes. Returns the summary and the problems."""
-    outputs = dict(re.findall(r"(?m)^(\w+)=(.*)", project.cli("ci", "plan", **env).out))
+    outputs = dict(re.findall(r"(?m)^(\w+)=(.*)", project.cli("ci", "plan", *arguments, **env).out))
     for job in json.loads(outputs["jobs"]):
-        with project.start("run", "--record-only", "--cell", job["cells"], **env) as process:
+        words = ["--cell", job["cells"], *re.findall("--refresh", job["words"])]
+        with project.start("run", "--record-only", *words, **env) as process:
             process.communicate()
     needs = json.dumps({"plan": {"result": "success", "outputs": outputs}})
     output, document = published(project, NEEDS=needs, status=status)
@@ -82,6 +85,44 @@ def test_a_night_that_cannot_measure_fails_once_and_then_says_so_first(project, 
     index.faults["/nightly/"] = 403
     (problem,) = night(project, status=3)[1]
     assert problem.startswith(f"torchnightly-py{PYTHON}-cpu cannot be measured")
+    night(project, 0, "--torch", "2.10")
+    published(project, NEEDS=json.dumps({"plan": {"result": "failure"}}), status=3)
+    assert night(project, status=0)[1] == [problem]
+
+
+def test_a_runner_that_breaks_tells_each_cause_and_refreshes_no_other_cell(
+    project, index, tmp_path
+):
+    def with_driver(version):
+        (folder := tmp_path / version).mkdir()
+        return fake_gpus(folder, f"0, GPU-a, Tesla T4, {version}, 7.5") | {"GPU_RUNNER": "gpu"}
+
+    index.add_torch("2.11.0", variant="cu130")
+    project.write("matrix.yaml", "torch: [2.11]\ncuda: [cpu, default]")
+    project.case("bug", "import torch\ntorch.ones(1, device='cuda')\nassert 0, 'the bug'")
+    night(project, 0, **with_driver("580.1"))
+    edit_store(project, r'"resolution","time":"\d{4}', '"resolution","time":"2020')
+    assert "found 550" in night(project, 3, **with_driver("550.1"))[1][0]
+    out = project.cli("ci", "plan", GPU_RUNNER="gpu").out
+    assert ("--refresh" in out, "-cpu" in out, "-cu130" in out) == (False, False, True)
+    assert "found 535" in night(project, 3, **with_driver("535.1"))[1][0]
+    assert "found 535" not in str(night(project, 0, **with_driver("580.2"))[1])
+
+
+def test_a_nightly_whose_torchvision_is_a_day_late_is_told_and_measured_then(project, index):
+    days = [f"dev{date.today() - timedelta(n):%Y%m%d}" for n in (3, 2, 1)]
+    project.write("matrix.yaml", "torch: [nightly]")
+    project.case("bug", FIXED_IN_2_11, dependencies=["torchvision"])
+    for (before, day), status in zip(pairwise(days), (3, 0), strict=True):
+        index.add_torch(f"2.17.0.{day}", channel="nightly")
+        index.add(
+            "torchvision", f"0.32.0.{day}+cpu", [f"torch==2.17.0.{before}"], "whl/nightly/cpu"
+        )
+        problem = night(project, status)[1][0]
+        assert f"{day}-py{PYTHON}-cpu: " in problem
+        assert "has no torchvision" in problem
+    results = published(project)[1]["cases"][0]["results"]
+    assert [result["outcome"] for result in results] == ["passes", "unsupported"]
 
 
 def test_any_matrix_fits_in_githubs_jobs():

@@ -45,10 +45,11 @@ def test_a_nightly_meets_a_requirement_on_its_own_minor():
     )
 
 
-def test_a_script_that_builds_an_extension_gets_ninja():
-    body = "from torch.utils.cpp_extension import load_inline\nload_inline('a', '')"
-    assert make_case(body=body).requirements(()) == ("ninja",)
-    assert make_case(body="import torch  # No cpp_extension.").requirements(()) == ()
+@pytest.mark.parametrize("name", ["load_inline", "*"])
+def test_a_script_that_builds_an_extension_gets_ninja(name):
+    case = make_case(body=f"from torch.utils.cpp_extension import {name}\nload_inline('a', '')")
+    assert (case.tools, case.requirements(())) == (("ninja",), ())
+    assert make_case(body="import torch  # No cpp_extension.").tools == ()
 
 
 def test_the_digest_ignores_the_header_alone():

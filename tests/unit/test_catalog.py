@@ -43,12 +43,15 @@ def test_a_nightly_that_stopped_long_ago_still_runs_and_is_told_once(index, cata
         ("torch: nightly", {"/nightly/": 403}, ["torchnightly-py3.12-cpu"]),
         ("torch: rc", {"/test/": 400}, ["torchrc-py3.12-cpu"]),
         ("torch: 2.16\ncuda: default", {"/cu132/": 403}, ["torch2.16.0-py3.12-cu132"]),
+        ("torch: rc", {"/test/": 403}, ["torchrc-py3.12-cpu"]),
+        ("torch: 2.17.0rc", {"/test/": 403}, ["torchrc-py3.12-cpu"]),
         ("torch: rc", {}, []),
         ("torch: 2.16\ncuda: 11.8", {}, []),
         ("torch: nightly\nexclude: [{torch: nightly}]", {"/nightly/": 403}, []),
     ],
 )
 def test_only_a_cell_that_should_exist_is_missed(index, catalog, matrix, faults, not_offered):
+    index.add_torch("2.16.0", channel="test")
     index.faults |= faults
     assert cells(catalog, f"{matrix}\npython: 3.12") == []
     assert list(catalog.not_offered) == not_offered

@@ -7,13 +7,14 @@ import pytest
 from packaging.version import Version
 
 from repromatrix.backends.local import LocalBackend
+from repromatrix.environments.environment import Unavailable
 from repromatrix.environments.interpreters import Interpreters
 from repromatrix.environments.resolver import Resolver
 from repromatrix.environments.uv import Uv
 from repromatrix.matrix.index import Indexes
 from repromatrix.matrix.online import OnlineCatalog
 from repromatrix.model.cell import Cell
-from repromatrix.model.companions import versions_for
+from repromatrix.model.companions import lacks_companion, versions_for
 from repromatrix.model.mirrors import Mirrors
 from repromatrix.store.files import Store
 from support.workspace import PYTHON
@@ -116,7 +117,7 @@ def test_a_version_of_another_python_is_kept_only_if_it_has_a_wheel(index, resol
         (
             "2.17.0.dev20261130",
             "torchaudio",
-            "2.11.0 2.11.0.dev20261130 2.11.0.dev20261201 2.11.0.dev20261202",
+            "2.11.0 2.11.0.dev20261129 2.11.0.dev20261130 2.11.0.dev20261201 2.11.0.dev20261202",
             "2.11.0.dev20261130 2.11.0.dev20261201",
         ),
     ],
@@ -166,10 +167,66 @@ def test_a_nightly_gets_its_companions_once_they_are_on_the_index(index, resolve
     index.add_torch("2.17.0.dev20261210", channel="nightly")
     publish_nightly(10, built_with="09")
     assert resolve("2.17.0.dev20261210", "timm") == {}
+    assert lacks_companion(resolve.last.conflict)
     publish_nightly(11, built_with="10")
+    index.add("timm", "0.9")
+    index.add("timm", "1.1", requires=["torchvision>=0.15", "torchaudio"])
     found = resolve("2.17.0.dev20261210", "timm")
     assert found["torchvision"] == "0.32.0.dev20261211+cpu"
     assert found["torchaudio"] == "2.11.0.dev20261210+cpu"
+    assert resolve("2.17.0.dev20261210", "timm", "torchvision<0.3") == {}
+    assert not lacks_companion(resolve.last.conflict)
+
+
+@pytest.mark.usefixtures("companions")
+@pytest.mark.parametrize("status", [403, 400])
+def test_a_companions_page_that_fails_is_retried_and_stops_no_other_case(index, resolve, status):
+    index.add("einops", "1.0")
+    index.faults["/cpu/torchaudio/"] = status
+    assert resolve("2.7.1", "einops")["einops"] == "1.0"
+    assert resolve("2.7.1", "torchvision")["torchvision"] == "0.22.1+cpu"
+    assert not [path for path in index.requests if "torchaudio" in path]
+    with pytest.raises(Unavailable):
+        resolve("2.7.1", "timm")
+    index.faults.clear()
+    assert resolve("2.7.1", "timm")["torchaudio"] == "2.7.1+cpu"
+
+
+@pytest.mark.usefixtures("companions")
+@pytest.mark.parametrize(
+    "stored", [{}, {"torchaudio": "2.11.0+cpu"}, {"torchvision": "0.22.1"}, {"triton": "3.6.0"}]
+)
+def test_an_older_resolution_changes_only_in_its_wrong_companions(index, resolve, tmp_path, stored):
+    index.add("torch", "2.7.1", ["triton==3.3.1"])
+    publish(index, "3.3.1", "triton")
+    right = resolve("2.7.1", "timm", "triton")
+    store = Store(tmp_path / "results")
+    base, older = sorted(store.records, key=lambda one: one.requirements)
+    store.remove(store.files_of({"2.7.1"}))
+    store.add(base)
+    store.add(replace(older, packages=(*(right | stored).items(),), matches_companions=False))
+    publish(index, "3.6.0", "triton", "timm")
+    assert resolve("2.7.1", "timm", "triton") == right
+    chosen = resolve.last
+    resolve("2.7.1", "timm", "triton")
+    assert resolve.last == chosen
+
+
+def test_triton_is_looked_up_on_pypi_when_the_cuda_folder_fails(index, resolve):
+    for version in ("3.3.1", "3.6.0"):
+        index.add("triton", version)
+    index.add_torch("2.7.1", "2.8.0")
+    index.add("torch", "2.7.1", ["triton==3.3.1"])
+    index.faults["/whl/cu"] = 400
+    assert resolve("2.7.1", "triton")["triton"] == "3.3.1"
+    with pytest.raises(Unavailable, match="400"):
+        resolve("2.8.0", "triton")
+
+
+def test_a_pypi_wheel_that_pins_no_triton_takes_any(index, resolve):
+    index.add_pypi_torch("2.7.1")
+    index.add("triton", "3.6.0")
+    assert resolve("2.7.1", "triton")["triton"] == "3.6.0"
 
 
 def test_a_cpu_wheel_gets_the_triton_of_the_same_versions_cuda_wheel(index, resolve):

@@ -41,6 +41,7 @@ def test_earlier_results_do_not_hide_that_a_job_measured_nothing():
     records = series("2.8.0:R")
     cell = records[0].trial.cell.id
     assert "measured nothing" in unmeasured(records, cell).blocked[cell]
+    assert [result.trial for result in unmeasured(records, cell).silent] == [records[0].trial]
     assert unmeasured(records, cell, planned_at=records[0].time).blocked == {}
 
 

@@ -2,6 +2,8 @@ from dataclasses import replace
 
 import pytest
 
+from repromatrix.analysis.results import Results
+from repromatrix.model.cell import Cell, Trial
 from repromatrix.model.reason import Code
 from repromatrix.model.records import (
     Ending,
@@ -12,6 +14,8 @@ from repromatrix.model.records import (
     SmokeTest,
 )
 from repromatrix.report.summary import summarise
+from repromatrix.schedule.job import Job, Purpose
+from repromatrix.schedule.plan import Options
 from support.records import CASE, PLATFORM, make_case, observe, raising, series, tick, verdict_of
 from support.workspace import SYMPTOM
 
@@ -267,3 +271,20 @@ def test_a_package_that_only_one_side_was_given_casts_doubt_on_the_change():
     helped = {"requirements": ("helper",), "packages": (("helper", "1.0"),)}
     verdict = verdict_of(series("2.7.1:RRR", **helped) + series("2.8.0:PPP"))
     assert "helper (1.0 to absent) changed too, so torch may not be the cause" in summarise(verdict)
+
+
+@pytest.mark.parametrize(
+    ("kinds", "had", "tools"),
+    [
+        ("", [], ("ninja",)),
+        ("R", [], ()),
+        ("RE", [], ("ninja",)),
+        ("R", [("ninja", "1")], ("ninja",)),
+    ],
+)
+def test_an_extensions_result_without_ninja_holds_until_a_try_fails(kinds, had, tools):
+    case = make_case(body="from torch.utils.cpp_extension import *")
+    records = series(f"2.8.0:{kinds}", case=case, packages=had, requirements=())
+    trial = Trial(case.id, Cell("2.8.0", "3.11", "cpu"))
+    result = Results({case.id: case}, records).result(case, trial, PLATFORM)
+    assert (result.stale, Job(case, result, Purpose.SWEEP, Options(1, 1)).tools) == (False, tools)

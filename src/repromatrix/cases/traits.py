@@ -48,11 +48,13 @@ def read_traits(source: str) -> Traits:
 def _names_used(nodes: list[ast.AST]) -> set[str]:
     """Each dotted name that the code reads, with import aliases spelled out."""
     aliases: dict[str, str] = {}
+    starred: set[str] = set()
     for node in nodes:
         if isinstance(node, ast.Import):
             aliases |= {alias.asname: alias.name for alias in node.names if alias.asname}
         elif isinstance(node, ast.ImportFrom):
             aliases |= {a.asname or a.name: f"{node.module}.{a.name}" for a in node.names}
+            starred |= {f"{node.module}.*" for alias in node.names if alias.name == "*"}
 
     def spell(node: ast.AST) -> str:
         attributes: list[str] = []
@@ -62,7 +64,7 @@ def _names_used(nodes: list[ast.AST]) -> set[str]:
         root = aliases.get(node.id, node.id) if isinstance(node, ast.Name) else "?"
         return ".".join([root, *attributes])
 
-    return {spell(node) for node in nodes if isinstance(node, ast.Attribute | ast.Name)}
+    return starred | {spell(node) for node in nodes if isinstance(node, ast.Attribute | ast.Name)}
 
 
 def _is_compiler(name: str) -> bool:

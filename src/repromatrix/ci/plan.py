@@ -9,19 +9,25 @@ from repromatrix.ci.github_jobs import GitHubJob, image_job, measuring_jobs
 from repromatrix.commands.runner import Runner
 from repromatrix.matrix.file import ReadyImage
 from repromatrix.matrix.online import OnlineCatalog
+from repromatrix.model.cell import Cell, nightly_date
+from repromatrix.model.companions import lacks_companion
 from repromatrix.model.reason import Code
 from repromatrix.model.records import Conditions, Resolution, SetupFailureKind, now
 from repromatrix.model.verdict import Outcome
+from repromatrix.report.reasons import describe_reason
 from repromatrix.schedule.job import Job
 from repromatrix.schedule.sweep import planned_jobs
 
 NO_GPU_RUNNER = "no GPU runner is set (the repository variable GPU_RUNNER)"
 # A little under a week, so that a run that starts early still refreshes.
 _REFRESH_AFTER = timedelta(days=6, hours=12)
+# They are a day late, and a night may be missed.
+_COMPANIONS_LAG = timedelta(days=2)
 
 
 def plan_night(runner: Runner, images: Sequence[ReadyImage], gpu_runner: str) -> list[GitHubJob]:
     """Also stores the plan, and why CUDA cells are not run if they cannot be."""
+    runner.set_cells([*runner.state.plan.cells, *_awaiting_companions(runner)])
     runner.store_plan(runner.state.plan.cells)
     resolutions: dict[Job, Resolution | None] = {}
     for job in planned_jobs(runner.state):
@@ -44,6 +50,25 @@ def plan_night(runner: Runner, images: Sequence[ReadyImage], gpu_runner: str) ->
     runnable = [one for one in images if gpu_runner or "cpu" in (one.axes.cuda or ["cpu"])]
     jobs += [image_job(image, gpu_runner) for image in runnable]
     return [replace(job, id=f"measure-{n}", planned_at=now()) for n, job in enumerate(jobs)]
+
+
+def _awaiting_companions(runner: Runner) -> set[Cell]:
+    """The nightlies just before the planned ones whose torchvision or torchaudio came too late."""
+    state = runner.state
+    planned = {(c.python, c.cuda): day for c in state.plan.cells if (day := nightly_date(c.torch))}
+    cells = set()
+    for cell in {one.cell for one in state.results.records if isinstance(one, Resolution)}:
+        built, newest = nightly_date(cell.torch), planned.get((cell.python, cell.cuda))
+        if not (built and newest and newest - _COMPANIONS_LAG <= built < newest):
+            continue
+        reasons = (
+            state.results.result(case, trial, state.plan.platform).reason
+            for case in state.plan.cases
+            for trial in case.trials(cell)
+        )
+        if any(lacks_companion(describe_reason(reason)) for reason in reasons):
+            cells.add(cell)
+    return set(filter(runner.machine.can_provide, cells))
 
 
 def index_problems(catalog: OnlineCatalog, gpu_runner: str) -> list[str]:

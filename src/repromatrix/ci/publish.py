@@ -12,7 +12,7 @@ from repromatrix.backends.hardware import platform_name
 from repromatrix.cases.load import Corpus, load_corpus
 from repromatrix.ci import branch
 from repromatrix.ci.github_jobs import GitHubJob
-from repromatrix.ci.unmeasured import JOB_DIED, find_unmeasured
+from repromatrix.ci.unmeasured import JOB_DIED, NOTHING_NEW, find_unmeasured
 from repromatrix.ci.upstream import record_issue_states
 from repromatrix.commands.gc import KEPT_NIGHTLIES, old_nightlies
 from repromatrix.commands.project import Project
@@ -69,13 +69,17 @@ def end_night(cases: Path, globs: list[str], reports: Path, needs_json: str) -> 
     failed = [job for job in jobs if not (results / "done" / job.id).exists()]
     unmeasured = find_unmeasured(project.results, [*selected.cases.values()], jobs, platform_name())
     failures += _record_missing(project, unmeasured.missing)
+    _record_errors(project, unmeasured.silent, NOTHING_NEW)
     obstacles = _obstacles(from_plan, unmeasured.blocked, failed)
     known = project.last_run_end().unmeasured
     failures += [sentence for cause, sentence in obstacles.items() if cause not in known]
     problems = [*obstacles.values(), *(f"Errors in {one}." for one in grouped(unmeasured.errors))]
     problems += [*corpus.problems.values(), *_describe_failed(failed)]
     problems += record_issue_states(project.store, (case.issue for case in corpus.cases.values()))
-    project.end_run(tuple(sorted(obstacles)))
+    # Only a night that planned everything can tell that a known cause has gone.
+    plan = needs.get("plan")
+    is_full = plan and plan.result == "success" and not plan.outputs.get("partial")
+    project.end_run(tuple(sorted({*obstacles, *(() if is_full else known)})))
     try:
         thinned = old_nightlies(project, KEPT_NIGHTLIES)
     except InputError:
@@ -117,7 +121,7 @@ def _obstacles(
     """What kept the night from measuring, by its cause, since a nightly's cell changes daily."""
     obstacles = {problem: problem for problem in from_plan}
     for cause, line in zip(dict.fromkeys(blocked.values()), grouped(blocked), strict=True):
-        obstacles[cause] = f"Nothing was measured in {line}."
+        obstacles[cause] = f"Planned results were not measured in {line}."
     for job in failed:
         if job.id.startswith("measure") and not job.cells:
             obstacles[job.name] = f"The image {job.name} was not measured: see its job's log."
@@ -129,15 +133,19 @@ def _describe_failed(jobs: list[GitHubJob]) -> list[str]:
     return [f"{count(len(jobs), 'job')} failed or did not finish: {names}."] if jobs else []
 
 
-def _record_missing(project: Project, missing: list[Result]) -> list[str]:
-    """What was planned and has no result is an error, so that the next night tries it again."""
-    for result in missing:
+def _record_errors(project: Project, results: list[Result], detail: str) -> None:
+    """What was planned and not measured is an error, so that the next night tries it again."""
+    for result in results:
         trial, kind = result.trial, SetupFailureKind.SETUP_FAILED
         requirements = project.selected.cases[trial.case].requirements(trial.vary)
-        if result.reason.data.get("detail") != JOB_DIED:
+        if result.reason.data.get("detail") != detail:
             project.store.add(
-                SetupFailure(now(), trial, result.platform, requirements, kind, JOB_DIED)
+                SetupFailure(now(), trial, result.platform, requirements, kind, detail)
             )
+
+
+def _record_missing(project: Project, missing: list[Result]) -> list[str]:
+    _record_errors(project, missing, JOB_DIED)
     ids = list(dict.fromkeys(result.trial.cell.id for result in missing))
     named = ", ".join(ids[:5]) + (", ..." if ids[5:] else "")
     return [f"{count(len(missing), 'planned result')} did not arrive, in {named}."] if ids else []

@@ -27,7 +27,10 @@ def cells_to_confirm(results: Results, verdicts: list[Verdict]) -> list[Cell]:
         cell, case = need.trial.cell, results.cases[need.trial.case]
         series = series_of(cell.torch)
         is_built = not series or cell.cuda in ("cpu", *series.cuda)
-        has_conflict = (cell, case.requirements(need.trial.vary, need.pins)) in conflicts
+        has_conflict = any(
+            (cell, case.requirements(need.trial.vary, need.pins + tools)) in conflicts
+            for tools in ((), case.tools)
+        )
         return is_built and cell.torch not in gone and not has_conflict
 
     cells = set()

@@ -8,22 +8,26 @@ from repromatrix.ci.github_jobs import HOSTED_RUNNER, GitHubJob
 from repromatrix.ci.plan import NO_GPU_RUNNER
 from repromatrix.matrix.axes import parse_cell_id
 from repromatrix.model.case import Case
-from repromatrix.model.cell import Cell
-from repromatrix.model.reason import Code
+from repromatrix.model.cell import Cell, Channel
+from repromatrix.model.companions import lacks_companion
+from repromatrix.model.reason import Code, Reason
 from repromatrix.model.records import Attempt, PlanRecord, Resolution, SetupFailure
 from repromatrix.model.verdict import Outcome, Result
 from repromatrix.report.reasons import describe_reason
+from repromatrix.schedule.job import NO_LONGER
 from repromatrix.store.format import cell_of
 
 JOB_DIED = "its job ended without a result: see that job's log"
-_NOTHING_NEW = "its job measured nothing: see that job's log, and run `repromatrix doctor` there"
+NOTHING_NEW = f"{NO_LONGER}its job measured nothing, so see its log and run `repromatrix doctor`"
 
 
 @dataclass
 class Unmeasured:
     # Results that no job delivered or explained.
     missing: list[Result] = field(default_factory=list)
-    # By cell id: why its runner could not measure it at all, and why its set-up or attempts failed.
+    # Earlier results in the cells whose job said nothing at all.
+    silent: list[Result] = field(default_factory=list)
+    # By cell id: what its runner or the index lacks, and why its set-up or attempts failed.
     blocked: dict[str, str] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
 
@@ -43,22 +47,30 @@ def find_unmeasured(
     found = Unmeasured()
     for cell in dict.fromkeys([*planned, *others]):
         is_explained = cell in heard_from or cell not in planned
-        for result in _results_in(cell, results, cases, platform):
+        in_cell = list(_results_in(cell, results, cases, platform))
+        for result in in_cell:
             reason = result.later_error or result.reason
             text = describe_reason(reason)
             if result.stale or reason.code is Code.NOT_YET_RUN or text in (JOB_DIED, NO_GPU_RUNNER):
                 found.missing += [result] if cell in planned else []
-            elif reason.code in (Code.NO_GPU, Code.NO_INTERPRETER):
+            elif _is_obstacle(reason, cell):
                 found.blocked[cell.id] = text
             elif result.later_error or result.outcome is Outcome.ERROR:
                 found.errors[cell.id] = text
             else:
                 continue
             is_explained = True
-        # Its earlier results stand, so no failure was stored for it.
         if not is_explained:
-            found.blocked[cell.id] = _NOTHING_NEW
+            found.blocked[cell.id] = NOTHING_NEW
+            found.silent += [result for result in in_cell if result.attempts]
     return found
+
+
+def _is_obstacle(reason: Reason, cell: Cell) -> bool:
+    text = describe_reason(reason)
+    if reason.code is Code.UNRESOLVABLE:
+        return cell.channel is not Channel.STABLE and lacks_companion(text)
+    return reason.code in (Code.NO_GPU, Code.NO_INTERPRETER) or text.startswith(NO_LONGER)
 
 
 def _results_in(cell: Cell, results: Results, cases: list[Case], platform: str) -> Iterator[Result]:

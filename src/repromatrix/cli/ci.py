@@ -63,6 +63,7 @@ def plan(
     if not (runner.state.plan.cells or remarks.images or problems):
         problems.append(NO_CELLS)
     github.set_output("problems", list(map(publishable, problems)))
+    github.set_output("partial", "true" if versions or any(map(str.strip, case or ())) else "")
     _output_jobs(jobs)
 
 

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -68,7 +69,7 @@ def run(
     started, tell = time.monotonic(), say if json else show
     conditions = _fail_on_conditions(fail_on)
     selection, settings = cells.selection(all_patches), where.settings()
-    options = how.options(confirm=not record_only, exact=exact)
+    options = replace(how.options(confirm=not record_only, exact=exact), unattended=record_only)
     project, writes_report = folders.open(case), not (record_only or no_report)
     if writes_report:
         project.check_reports()

@@ -11,7 +11,7 @@ from repromatrix.cases.overrides import Overrides, overridden
 from repromatrix.commands.packages import with_packages
 from repromatrix.commands.project import Project
 from repromatrix.config import cache_root
-from repromatrix.model.case import NINJA, Case, package_name
+from repromatrix.model.case import Case, package_name
 from repromatrix.model.errors import InputError
 from repromatrix.model.text import digest, listing, printable
 from repromatrix.report.labels import file_stem
@@ -48,7 +48,7 @@ def _load(path: Path, overrides: Overrides) -> Case:
     guessed = {package for module, package in known.items() if module not in provided} - declared
     unknown = [module for module in unknown if module.lower() not in provided]
     # A package whose name is like no import may be the one that brings them.
-    if unknown and not declared - {NINJA, *known.values(), *re.findall(r"\w+", source)}:
+    if unknown and not declared - {*known.values(), *re.findall(r"\w+", source)}:
         raise InputError(
             f"{path}: imports {listing(unknown)}, which could come from any package. Name it with "
             "--with PACKAGE, or --with . for your own. A file beside the script is not seen."

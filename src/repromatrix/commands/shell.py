@@ -57,7 +57,7 @@ def prepared_shell(
     try:
         gpus = machine.gpus.usable(cell)
         source.backend.prepare()
-        resolution = resolve_or_raise(source, case.requirements(vary))
+        resolution = resolve_or_raise(source, case.requirements(vary), case.tools)
         with source.lease():
             # For the bytecode that it leaves, which the environment below is copied with.
             SmokeTester(source, cell, machine.gpus).smoke_test()

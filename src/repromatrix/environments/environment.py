@@ -54,10 +54,13 @@ class Source(Protocol):
     def backend(self) -> Backend:
         """Where they run."""
 
-    def known(self, requirements: tuple[str, ...]) -> Resolution | None:
+    def known(
+        self, requirements: tuple[str, ...], tools: tuple[str, ...] = ()
+    ) -> Resolution | None:
         """The resolution that holds, if it can be told with no network and no install."""
 
-    def resolve(self, requirements: tuple[str, ...]) -> Resolution: ...
+    def resolve(self, requirements: tuple[str, ...], tools: tuple[str, ...] = ()) -> Resolution:
+        """`tools` are added only where we install the packages."""
 
     def is_installed(self) -> bool:
         """Whether its torch is installed already."""
@@ -78,9 +81,11 @@ class Source(Protocol):
         """The environment with these packages. Call it under a lease."""
 
 
-def resolve_or_raise(source: Source, requirements: tuple[str, ...]) -> Resolution:
+def resolve_or_raise(
+    source: Source, requirements: tuple[str, ...], tools: tuple[str, ...]
+) -> Resolution:
     """A resolution that has packages. Raises Unavailable for one that has a conflict."""
-    resolution = source.resolve(requirements)
+    resolution = source.resolve(requirements, tools)
     if resolution.conflict:
         raise Unavailable(SetupFailureKind.UNRESOLVABLE, resolution.conflict)
     return resolution

@@ -14,7 +14,7 @@ from repromatrix.backends.protocol import Backend
 from repromatrix.config import cache_root
 from repromatrix.environments.environment import Environment
 from repromatrix.environments.interpreters import Interpreter, describe
-from repromatrix.model.case import NINJA, unsatisfied
+from repromatrix.model.case import unsatisfied
 from repromatrix.model.cell import Cell, cuda_variant
 from repromatrix.model.errors import InputError
 from repromatrix.model.records import Resolution, TorchBuild, now
@@ -36,19 +36,17 @@ class ExistingSource:
     # As it was opened. We cannot undo a script's edit, so every attempt after one is an error.
     fingerprint: str
 
-    def known(self, requirements: tuple[str, ...]) -> Resolution:
+    def known(self, requirements: tuple[str, ...], tools: tuple[str, ...] = ()) -> Resolution:
         found = self.interpreter
         packages = tuple(sorted((str(canonicalize_name(n)), v) for n, v in found.packages.items()))
-        # Here ninja may be a program of the system, which only an attempt can show.
-        needed = tuple(text for text in requirements if text != NINJA)
-        missing = ", ".join(unsatisfied(needed, packages, found.python))
+        missing = ", ".join(unsatisfied(requirements, packages, found.python))
         is_image = self.backend.is_confined
         build = TorchBuild("image" if is_image else "interpreter", found.torch, found.digest)
         conflict = missing and f"the {build.source} lacks {missing}"
         platform = self.backend.host().platform
         return Resolution(now(), self.cell, platform, build, requirements, packages, conflict)
 
-    def resolve(self, requirements: tuple[str, ...]) -> Resolution:
+    def resolve(self, requirements: tuple[str, ...], tools: tuple[str, ...] = ()) -> Resolution:
         return self.known(requirements)
 
     def is_installed(self) -> bool:

@@ -36,11 +36,14 @@ class ManagedSource:
     def interpreter(self) -> Interpreter:
         return self.interpreters.find(self.cell_wheel.cell.python)
 
-    def known(self, requirements: tuple[str, ...]) -> Resolution | None:
-        return self.resolver.known(self.cell_wheel, requirements)
+    def known(
+        self, requirements: tuple[str, ...], tools: tuple[str, ...] = ()
+    ) -> Resolution | None:
+        return self.resolver.known(self.cell_wheel, tuple(sorted({*requirements, *tools})))
 
-    def resolve(self, requirements: tuple[str, ...]) -> Resolution:
-        return self.resolver.resolve(self.cell_wheel, requirements, self.interpreters)
+    def resolve(self, requirements: tuple[str, ...], tools: tuple[str, ...] = ()) -> Resolution:
+        wanted = tuple(sorted({*requirements, *tools}))
+        return self.resolver.resolve(self.cell_wheel, wanted, self.interpreters)
 
     @property
     def _prefix(self) -> str:

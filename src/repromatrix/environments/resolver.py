@@ -8,6 +8,7 @@ from repromatrix.environments.uv import Conflict
 from repromatrix.matrix.catalog import CellWheel
 from repromatrix.matrix.index import Indexes, Unreachable, Wheel
 from repromatrix.model.cell import Cell, Channel
+from repromatrix.model.companions import BUILT_WITH_TORCH
 from repromatrix.model.records import Resolution, SetupFailureKind, TorchBuild, now
 from repromatrix.store.files import Store
 
@@ -36,7 +37,9 @@ class Resolver:
     def _hold(self, newest: Resolution) -> None:
         self._earlier.append(newest)
         self._by_cell[newest.requirements, newest.cell] = newest
-        self._by_build[newest.requirements, newest.build, newest.cell.python] = newest
+        # Chosen again, a doubtful one keeps its packages, and so its results, if they were right.
+        if not _may_have_wrong_companions(newest):
+            self._by_build[newest.requirements, newest.build, newest.cell.python] = newest
 
     def known(self, cell_wheel: CellWheel, requirements: tuple[str, ...]) -> Resolution | None:
         if cell_wheel.wheel is None:
@@ -78,9 +81,9 @@ class Resolver:
                 detail = f"torch's own dependencies cannot be resolved: {error}"
                 raise Unavailable(SetupFailureKind.SETUP_FAILED, detail) from None
             conflict = f"its dependencies cannot be resolved here (--refresh tries again): {error}"
-        pins = tuple(sorted(packages.items()))
+        pins, build = tuple(sorted(packages.items())), self._build(cell_wheel)
         resolution = Resolution(
-            now(), cell, self.platform, self._build(cell_wheel), requirements, pins, conflict
+            now(), cell, self.platform, build, requirements, pins, conflict, matches_companions=True
         )
         self.store.add(resolution)
         self._hold(resolution)
@@ -94,6 +97,14 @@ class Resolver:
             for name, version in preferred.items()
             if (name, version) not in usable and not version.startswith("@")
         ]
+
+
+def _may_have_wrong_companions(resolution: Resolution) -> bool:
+    if resolution.matches_companions or not resolution.requirements:
+        return False
+    is_cpu_wheel = resolution.build.source == "pytorch" and resolution.cell.cuda == "cpu"
+    unpinned = {*BUILT_WITH_TORCH, "triton"} if is_cpu_wheel else {*BUILT_WITH_TORCH}
+    return not unpinned.isdisjoint(dict(resolution.packages))
 
 
 def wheel_of(cell_wheel: CellWheel) -> Wheel:

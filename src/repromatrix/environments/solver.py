@@ -1,6 +1,6 @@
 """Has uv choose the packages for one torch wheel, with those that were built for that wheel."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -12,12 +12,13 @@ from packaging.version import Version
 
 from repromatrix.environments.environment import BASE_PACKAGES, Unavailable
 from repromatrix.environments.uv import Conflict, Uv
-from repromatrix.matrix.index import Indexes, Wheel
+from repromatrix.matrix.index import Indexes, Unreachable, Wheel
 from repromatrix.matrix.releases import nearest_series
 from repromatrix.model.case import package_name
 from repromatrix.model.cell import Channel, channel_of, minor_of
-from repromatrix.model.companions import BUILT_WITH_TORCH, TRITONS, versions_for
+from repromatrix.model.companions import BUILT_WITH_TORCH, TRITONS, not_built, versions_for
 from repromatrix.model.records import SetupFailureKind
+from repromatrix.model.text import hide_credentials
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,52 @@ class Solver:
         base: Collection[str],
     ) -> dict[str, str]:
         """`base` names what torch alone brings. `wheels_only` is given up if it cannot be met."""
-        companions = self._companions(requirements)
+        # A case may bring its own from a URL.
+        from_urls = {package_name(text) for text in requirements if Requirement(text).url}
+        possible = set(BUILT_WITH_TORCH) - from_urls if requirements else set()
+        needed = possible.intersection(map(package_name, requirements))
+        if possible and channel_of(self.wheel.torch) is not Channel.STABLE:
+            needed |= possible.intersection(self._brought_by(requirements, preferred))
+        # The index is asked for a companion only once that has turned up.
+        while True:
+            try:
+                packages = self._solve_with(needed, requirements, preferred, wheels_only, base)
+            except Conflict as conflict:
+                if not (more := {name for name in possible - needed if name in str(conflict)}):
+                    self._check_built(needed)
+                    raise
+            else:
+                if not (more := (possible - needed).intersection(packages)):
+                    return packages
+            needed |= more
+
+    def _brought_by(self, requirements: Sequence[str], preferred: Mapping[str, str]) -> list[str]:
+        """PyPI's companions all refuse a pre-release, so uv would avoid whatever needs one."""
+        torch, options = [torch_requirement(self.wheel)], self._options(self.wheel, ())
+        wanted, pins = [*torch, *requirements], (*preferred.items(),)
+        try:
+            found = self.uv.resolve(self.executable, wanted, options, (), pins, overrides=torch)
+        except Conflict:
+            return []
+        return [name for name, _ in found]
+
+    def _check_built(self, names: Iterable[str]) -> None:
+        """Tells a companion that the index lacks from any other conflict."""
+        for name in sorted(names):
+            try:
+                self._solve_with([name], [name], {}, (), TRITONS)
+            except Conflict:
+                raise Conflict(not_built(name)) from None
+
+    def _solve_with(
+        self,
+        names: Collection[str],
+        requirements: Sequence[str],
+        preferred: Mapping[str, str],
+        wheels_only: Sequence[str],
+        base: Collection[str],
+    ) -> dict[str, str]:
+        companions = {name: self._versions_of(name) for name in sorted(names)}
         # torch before 2.3 imports with NumPy 2, but cannot convert to it.
         constraints = ["numpy<2"] if minor_of(self.wheel.torch) < (2, 3) else []
         for name, versions in companions.items():
@@ -66,20 +112,19 @@ class Solver:
         # uv also sees PyPI's builds, which fail beside a torch from anywhere else.
         for name, versions in companions.items():
             if name in packages and packages[name] not in map(str, versions):
-                raise Conflict(f"the index has no {name} that was built with this torch")
+                raise Conflict(not_built(name))
         return packages | {"torch": str(parse_wheel_filename(self.wheel.build.name)[1])}
 
-    def _companions(self, requirements: Sequence[str]) -> dict[str, list[Version]]:
-        """The versions that each may have, unless the case brings its own from a URL."""
-        from_urls = {package_name(text) for text in requirements if Requirement(text).url}
-        torch, index = self.wheel.torch, self.wheel.index
-        return {
-            name: versions_for(torch, name, self.indexes.versions(index, name))
-            for name in BUILT_WITH_TORCH
-            if requirements and name not in from_urls
-        }
+    def _versions_of(self, companion: str) -> list[Version]:
+        # An index that refuses a page answers as if it had none, and that must not be stored.
+        if not (listed := self.indexes.versions(self.wheel.index, companion)):
+            raise Unreachable(f"{hide_credentials(self.wheel.index)} lists no {companion} at all")
+        return versions_for(self.wheel.torch, companion, listed)
 
     def _triton_of_cuda_wheel(self) -> str | None:
+        if self.wheel.build.source == "pypi":
+            # It is that wheel.
+            return None
         variant = nearest_series(self.wheel.torch).default_cuda
         for other in self.indexes.cuda_wheels_like(self.wheel, variant):
             if not other.suits(self.python):

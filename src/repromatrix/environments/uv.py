@@ -21,6 +21,7 @@ from repromatrix.model.text import first_line, hide_credentials
 
 _SECONDS = 3 * 3600
 _WANTED, _CONSTRAINTS, _RESOLVED = "requirements.txt", "constraints.txt", "resolved.txt"
+_OVERRIDES = "overrides.txt"
 # Settings that would change what is installed or where. Network settings pass through.
 _OVERRIDING = re.compile(
     r"PYTHON.*|VIRTUAL_ENV|CONDA_PREFIX|UV_(PYTHON|SYSTEM_PYTHON|(NO_)?MANAGED_PYTHON|NO_CACHE"
@@ -91,6 +92,7 @@ class Uv:
         options: Sequence[str],
         constraints: Sequence[str] = (),
         preferred: Pins = (),
+        overrides: Sequence[str] = (),
     ) -> Pins:
         arguments = ["pip", "compile", _WANTED, "--output-file", _RESOLVED, "--python", str(python)]
         arguments += ["--quiet", "--no-header", "--no-annotate", *options]
@@ -101,6 +103,9 @@ class Uv:
         if constraints:
             arguments += ["--constraints", _CONSTRAINTS]
             lists[_CONSTRAINTS] = constraints
+        if overrides:
+            arguments += ["--overrides", _OVERRIDES]
+            lists[_OVERRIDES] = overrides
         done = self._run(arguments, lists)
         lines = done.collected[f"work/{_RESOLVED}"].splitlines()
         return tuple(sorted(_as_pin(line) for line in lines if re.match(r"\w|\./", line)))

@@ -119,7 +119,7 @@ class Batch:
         with machine.locks.turn_to_run(alone=False) if builds_to_keep else nullcontext():
             stack.enter_context(self.source.lease(builds_to_keep))
         progress.doing(f"{jobs[0].purpose.value} {jobs[0].cell.id}")
-        if not any(job.requirements for job in jobs):
+        if not any(self._resolutions[job].requirements for job in jobs):
             self._done_installing()
 
     def _queue_attempts(self, jobs: list[Job]) -> list[Future[None]]:
@@ -129,8 +129,8 @@ class Batch:
             compile_test = self._queue.submit((1, jobs[0].cell.order), self._tester.compile_test)
         futures = []
         # Those with no dependencies sort first, and need no download.
-        for requirements in sorted({job.requirements for job in jobs}):
-            alike = [job for job in jobs if job.requirements == requirements]
+        for requirements in sorted({self._resolutions[job].requirements for job in jobs}):
+            alike = [job for job in jobs if self._resolutions[job].requirements == requirements]
             if self._install_dependencies(alike):
                 futures += [self._submit(job, None) for job in alike if job not in later]
         self._done_installing()

@@ -94,7 +94,7 @@ class Machine:
                 source.backend.prepare()
             except NotPrepared as error:
                 raise Unavailable(SetupFailureKind.SETUP_FAILED, str(error).rstrip(".")) from None
-            return resolve_or_raise(source, job.requirements)
+            return resolve_or_raise(source, job.requirements, job.tools)
 
     def versions_between(self, older: Cell, newer: Cell) -> list[str]:
         if not self.may_install or self.catalog.outage:
@@ -131,7 +131,7 @@ class Machine:
         return gpu.driver if gpu else ""
 
     def known_resolution(self, job: Job) -> Resolution | None:
-        return self.source_for(job).known(job.requirements)
+        return self.source_for(job).known(job.requirements, job.tools)
 
     def conditions(self, job: Job, resolution: Resolution) -> Conditions:
         host = self.source_for(job).backend.host(self.gpus.first(job.cell))

@@ -109,11 +109,21 @@ class Indexes:
         return found
 
     def cuda_wheels_like(self, wheel: Wheel, variant: str) -> Iterator[Wheel]:
-        """The CUDA wheels of the same version: the PyTorch index's of this variant, then PyPI's."""
+        """The CUDA wheels of the same version: the PyTorch index's of this variant, then PyPI's.
+
+        If the former cannot be listed, it raises Unreachable once the latter are used up.
+        """
         channel = channel_of(wheel.torch)
-        yield from (w for w in self.pytorch_wheels(channel, variant) if w.torch == wheel.torch)
+        try:
+            wheels = self.pytorch_wheels(channel, variant)
+            failure = "" if wheels else f"the PyTorch index lists no {variant} wheel at all"
+        except Unreachable as error:
+            wheels, failure = [], str(error)
+        yield from (w for w in wheels if w.torch == wheel.torch)
         if channel is Channel.STABLE:
             yield from (w for w in self._pypi_listing() if w.torch == wheel.torch)
+        if failure:
+            raise Unreachable(failure)
 
     def size_of(self, wheel: Wheel) -> int | None:
         """HTML indexes do not list sizes, so the file's server is asked."""
@@ -138,8 +148,8 @@ class Indexes:
     def _page(self, index: str, project: str) -> list[DistributionPackage]:
         if (index, project) in self._pages:
             return self._pages[index, project]
-        server = urlsplit(index).netloc
-        if failure := self._failures.get(server) or self._failures.get(index):
+        server, page = urlsplit(index).netloc, index + project
+        if failure := self._failures.get(server) or self._failures.get(page):
             raise Unreachable(failure)
         client = PyPISimple(index, session=self._session)
         try:
@@ -157,7 +167,7 @@ class Indexes:
             if response is None or response.status_code != 403:
                 failure = f"{hide_credentials(index)} {_describe(error)}"
                 is_down = isinstance(error, requests.ConnectionError | requests.Timeout)
-                self._failures[server if is_down else index] = failure
+                self._failures[server if is_down else page] = failure
                 raise Unreachable(failure) from None
             files = []
         self._pages[index, project] = files

@@ -67,6 +67,10 @@ class OnlineCatalog(Catalog):
             why = f"{channel} builds are only on the PyTorch index: {error}"
             self.not_offered[cell_id(channel, python, cuda)] = why
             raise ImpossibleCell(why) from None
+        # Each channel keeps its earlier builds, so an empty one may have been refused.
+        if not wheels:
+            why = f"the PyTorch index lists no {channel} {cuda} wheel at all"
+            self.not_offered[cell_id(channel, python, cuda)] = why
         if channel is Channel.NIGHTLY:
             self._prereleases_seen.update(wheel.torch for wheel in wheels)
         return sorted({wheel.torch for wheel in wheels if wheel.suits(python)}, key=torch_order)
@@ -94,8 +98,8 @@ class OnlineCatalog(Catalog):
         except Unreachable as error:
             super().wheel_for(cell)
             return CellWheel(cell, unavailable=str(error))
-        if not wheels and cell.channel is Channel.NIGHTLY:
-            kept = self.prereleases(Channel.NIGHTLY, cell.python, cell.cuda)
+        if not wheels and cell.channel is not Channel.STABLE:
+            kept = self.prereleases(cell.channel, cell.python, cell.cuda)
             span = f"{kept[0]} to {kept[-1]}" if kept else "none"
             raise ImpossibleCell(f"it was never built, or has left the index, which now has {span}")
         if not wheels:

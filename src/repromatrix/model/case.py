@@ -13,8 +13,6 @@ from repromatrix.model.cell import Cell, Pins, Trial, torch_order
 from repromatrix.model.reason import Code, Reason
 
 DEFAULT_TIMEOUT = 120.0
-# torch.utils.cpp_extension builds with it, and torch does not declare it.
-NINJA = "ninja"
 
 
 @dataclass(frozen=True)
@@ -96,8 +94,12 @@ class Case:
     def requirements(self, vary: Pins, pins: tuple[str, ...] = ()) -> tuple[str, ...]:
         sources = dict(self.sources)
         varied = (sources.get(pin) or "==".join(pin) for pin in vary)
-        tools = [NINJA] if self.traits.builds_extension else []
-        return tuple(sorted({*self.dependencies, *varied, *tools, *pins}))
+        return tuple(sorted({*self.dependencies, *varied, *pins}))
+
+    @property
+    def tools(self) -> tuple[str, ...]:
+        """Programs that torch calls and does not declare. The system may have them instead."""
+        return ("ninja",) if self.traits.builds_extension else ()
 
     def runs_on(self, device: str) -> bool:
         return self.device in ("any", device)

@@ -19,6 +19,15 @@ def comes_with_torch(package: str) -> bool:
     return package in (*BUILT_WITH_TORCH, *TRITONS) or bool(_CUDA_LIBRARY.fullmatch(package))
 
 
+def not_built(package: str) -> str:
+    """The conflict of a case that needs this package."""
+    return f"the index has no {package} that was built with this torch"
+
+
+def lacks_companion(conflict: str) -> bool:
+    return any(conflict.endswith(not_built(package)) for package in BUILT_WITH_TORCH)
+
+
 def versions_for(torch: str, package: str, listed: Iterable[Version]) -> list[Version]:
     """Those of a package's versions that can have been built with this torch, the likeliest first.
 
@@ -33,7 +42,7 @@ def versions_for(torch: str, package: str, listed: Iterable[Version]) -> list[Ve
             if (built := nightly_date(str(version)))
         }
         # A nightly is often built with the torch of the day before.
-        possible = [version for version, days in days_later.items() if days <= 1]
+        possible = [version for version, days in days_later.items() if days in (0, 1)]
         return sorted(possible, key=lambda version: days_later[version] == 1)
     first, release = _FIRST_MINOR[package], wheel_version(torch)
     own = first[0], first[1] + release.minor

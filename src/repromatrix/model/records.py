@@ -221,6 +221,8 @@ class Resolution:
     requirements: tuple[str, ...]
     packages: Pins = ()
     conflict: str = ""
+    # Whether torchvision, torchaudio and Triton had to be this torch's own. Not in older results.
+    matches_companions: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,6 +17,10 @@ from repromatrix.model.records import (
 from repromatrix.model.verdict import Measurement, Result
 from repromatrix.schedule.plan import Options
 
+# Starts the detail of a failure that is the runner's, in a trial that has a result.
+NO_LONGER = "its runner can no longer measure it: "
+_RUNNERS_FAULTS = (SetupFailureKind.NO_GPU, SetupFailureKind.NO_INTERPRETER)
+
 
 class Purpose(Enum):
     """Why a job is wanted. The value goes before a cell's id in the progress line."""
@@ -58,6 +62,15 @@ class Job:
     @property
     def requirements(self) -> tuple[str, ...]:
         return self.case.requirements(self.trial.vary, self.pins)
+
+    @property
+    def tools(self) -> tuple[str, ...]:
+        """Not those that its result was measured without, so that the result stays reusable."""
+        installed = [m for m in self.result.measurements if m.conditions.build.is_installable]
+        if not installed or self.result.later_error:
+            return self.case.tools
+        had = dict(installed[-1].conditions.packages)
+        return tuple(tool for tool in self.case.tools if tool in had)
 
     def gets_compiler_cache(self, conditions: Conditions) -> bool:
         return self._could_use_compiler_cache(conditions) and not self.options.cold
@@ -114,6 +127,9 @@ class Job:
         return [retry] if needs_isolated_retry(attempt) else []
 
     def failure(self, kind: SetupFailureKind, detail: str) -> SetupFailure:
+        # Only an error is shown beside an earlier result, and has the trial measured again.
+        if self.options.unattended and self.result.attempts and kind in _RUNNERS_FAULTS:
+            kind, detail = SetupFailureKind.SETUP_FAILED, NO_LONGER + detail
         return SetupFailure(
             now(), self.trial, self.result.platform, self.requirements, kind, detail
         )

@@ -21,6 +21,8 @@ class Options:
     # No attempt gets the compiler cache.
     cold: bool = False
     confirm: bool = True
+    # One cell's job, whose output nobody reads. So what keeps it from renewing a result is stored.
+    unattended: bool = False
     # Other torch versions than the planned ones may be installed, to date each change exactly.
     exact: bool = False
     # Find the stage of the compiler that each bug shows in.

@@ -28,7 +28,9 @@ def forecast(state: RunState, job: Job) -> Forecast:
     if ruled_out(job.case, job.trial):
         return Forecast("skip")
     if problem := state.inventory.gpu_problem(job.cell):
-        return Forecast("reuse") if job.result.attempts else Forecast("skip", problem)
+        is_due = job.options.unattended and (job.options.refresh or job.result.later_error)
+        is_reused = job.result.attempts and not is_due
+        return Forecast("reuse") if is_reused else Forecast("skip", problem)
     resolution = state.inventory.known_resolution(job)
     if resolution and resolution.conflict:
         return Forecast("skip", resolution.conflict)
