@@ -64,7 +64,6 @@ def test_the_digest_ignores_the_header_alone():
         ("symptom = { mesage = 'a' }", "bug.py:4: unknown key 'mesage'. Did you mean 'message'?"),
         ("workaround_for = 'a'", "Did you mean 'workaround-for'?"),
         ("symptom = {}", "would match every run"),
-        ("symptom = { exit = 0 }", "would match every run"),
         ("symptom = 'KeyError'", "expected a table"),
         ("symptom = { exception = 'KeyError: x' }", "Put the error's text in `message`"),
         ("symptom = { pattern = '(' }", "not a regular expression"),

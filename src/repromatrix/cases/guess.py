@@ -5,6 +5,9 @@ import re
 import sys
 import warnings
 
+from repromatrix.cases.checks import stops_without_gpu
+from repromatrix.cases.files import Files, helpers_in, modules_in
+from repromatrix.cases.schema import MAX_RANKS
 from repromatrix.model.errors import InputError
 
 # Never a guess: any other name could be a stranger's package on the index.
@@ -21,6 +24,7 @@ _PACKAGES = {name: name for name in _SAME_NAME.split()} | {
     "yaml": "pyyaml",
 }
 _ALWAYS_THERE = {"torch", "torchgen", "functorch", "numpy", "setuptools", "typing_extensions"}
+_USUAL_RANKS = 2
 _RUN_PYTEST = """\
 if __name__ == "__main__":
     import sys, pytest
@@ -37,6 +41,16 @@ def parse_code(source: str, name: str) -> ast.Module:
         raise InputError(f"{name}:{error.lineno}: not valid Python: {error.msg}. Fix it.") from None
     except (ValueError, RecursionError, MemoryError):
         raise InputError(f"{name}: nested too deeply to be read. Simplify it.") from None
+
+
+def needed_packages(tree: ast.Module, files: Files) -> tuple[dict[str, str], list[str]]:
+    """As `imported_packages`, for a script with the helper modules that it imports."""
+    own = modules_in(files)
+    helpers = [parse_code(source, name) for name, source in helpers_in(files, ast.unparse(tree))]
+    body = [statement for one in (tree, *helpers) for statement in one.body]
+    known, unknown = imported_packages(ast.Module(body, []))
+    known = {module: package for module, package in known.items() if module not in own}
+    return known, [one for one in unknown if one not in own and not (files and one[0] == ".")]
 
 
 def imported_packages(tree: ast.Module) -> tuple[dict[str, str], list[str]]:
@@ -79,9 +93,27 @@ def needs_cuda(tree: ast.Module) -> bool:
     nodes = list(ast.walk(tree))
     texts = {n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)}
     called = {getattr(node.func, "attr", "") for node in nodes if isinstance(node, ast.Call)}
-    if "cpu" in texts and "is_available" in called:
+    if "cpu" in texts and "is_available" in called and not stops_without_gpu(tree):
         return False
+    if "nccl" in texts and "gloo" not in texts:
+        return True
     return "cuda" in called or any(re.fullmatch(r"cuda(:\d*)?", text) for text in texts)
+
+
+def ranks_for(code: str, prose: str = "") -> int:
+    """How many processes torchrun would start, or 0 for a script that needs no launcher."""
+    starts_its_own = r"spawn\(|Process\(|start_processes\(|MultiProc|['\"]fake['\"]"
+    if re.search(starts_its_own, code) or re.search(r"environ\[.RANK.\] *=[^=]", code):
+        return 0
+    reads_rank = re.search(r"environ\[.(LOCAL_)?RANK.\]", code)
+    # With no rank among its arguments, it takes one from the launcher's variables.
+    joins = re.search(r"init_(?:process_group|device_mesh)\(([^)]*)", code)
+    is_given_rank = re.search(r"\brank ?=", joins[1] if joins else "")
+    named = re.search(r"--nproc[-_]per[-_]node[= ](\d{1,3})\b", f"{code}\n{prose}")
+    if named and (joins or "RANK" in code):
+        return min(int(named[1]), MAX_RANKS)
+    sets_rank = re.search(r"setdefault\(.RANK|\bRANK ?=|.RANK.:", code)
+    return _USUAL_RANKS if (reads_rank or (joins and not is_given_rank)) and not sets_rank else 0
 
 
 def with_test_runner(source: str, tree: ast.Module, never_called: str) -> str:

@@ -1,10 +1,13 @@
-"""Finds what a script prints when it catches an error and carries on."""
+"""Finds what a script does with an error that it catches and carries on from."""
 
 import ast
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterator
 
-_PRINTERS = ("print", "write", "error", "warning", "exception")
-_EXITS = ("exit", "_exit", "quit", "fail")
+from repromatrix.cases.syntax import callee, exit_status, is_exit, phrase_of, prints_in, walk
+
+# What puts an error's class into its text.
+_NAMES_THE_CLASS = re.compile(r"\b(type|repr|format_exc\w*)\(|__class__|!r\b")
 
 
 def swallowing_handlers(tree: ast.Module) -> list[ast.ExceptHandler]:
@@ -20,37 +23,59 @@ def swallowing_handlers(tree: ast.Module) -> list[ast.ExceptHandler]:
 
 def printed_phrases(tree: ast.Module) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The longest fixed text of each print: in such `except` blocks, and everywhere else."""
-    on_error = set(_prints(swallowing_handlers(tree)))
-    otherwise = {_phrase(call) for call in _prints([tree]) if call not in on_error} - {""}
+    handlers = swallowing_handlers(tree)
+    calls = set(prints_in(handlers))
+    otherwise = {phrase_of(call.args) for call in prints_in([tree]) if call not in calls} - {""}
+    on_error = {phrase_of(call.args) for call in calls}
+    # Text that a block returns, such as "FAILED", is printed somewhere else.
+    kept = (phrase_of([v]) for one in handlers if catches_bugs(one) for v in _kept_values(one))
+    on_error |= {phrase for phrase in kept if re.search(r"\w{3}", phrase)}
     # A rule such as "-----" is printed on both paths.
-    return tuple(sorted(set(map(_phrase, on_error)) - otherwise)), tuple(sorted(otherwise))
+    return tuple(sorted(on_error - otherwise)), tuple(sorted(otherwise))
 
 
-def _callee(node: ast.AST) -> str:
-    function = node.func if isinstance(node, ast.Call) else None
-    return str(getattr(function, "attr", None) or getattr(function, "id", ""))
+def phrases_on_giving_up(tree: ast.Module) -> tuple[str, ...]:
+    """Of each `except` block that ends with a status other than 0. Empty for a silent one."""
+    phrases = set()
+    for handler in (node for node in ast.walk(tree) if isinstance(node, ast.ExceptHandler)):
+        value = getattr(handler.body[-1], "value", None) or getattr(handler.body[-1], "exc", None)
+        is_return = isinstance(handler.body[-1], ast.Return)
+        if value and (getattr(value, "value", 0) == 1 if is_return else exit_status(value)):
+            phrases.add(phrase_of(a for call in prints_in([handler]) for a in call.args))
+    return tuple(sorted(phrases))
 
 
-def _prints(roots: Iterable[ast.AST]) -> Iterator[ast.Call]:
-    for node in (node for root in roots for node in ast.walk(root)):
-        if isinstance(node, ast.Call) and node.args and _callee(node) in _PRINTERS:
-            yield node
-
-
-def _phrase(call: ast.Call) -> str:
-    parts = [
-        part
-        for argument in call.args
-        for part in (argument.values if isinstance(argument, ast.JoinedStr) else [argument])
+def returned_errors(tree: ast.Module) -> list[ast.expr]:
+    """The values in which such blocks hand their error on."""
+    return [
+        value
+        for handler in filter(catches_bugs, swallowing_handlers(tree))
+        for value in _kept_values(handler)
+        if re.search(rf"\b({handler.name or 'format_exc'}|format_exc)\b", ast.unparse(value))
     ]
-    texts = [p.value for p in parts if isinstance(p, ast.Constant) and isinstance(p.value, str)]
-    lines = [line.partition("%")[0].strip() for text in texts for line in text.split("\n")]
-    return max(lines, key=len, default="")
+
+
+def is_bare_message(value: ast.expr) -> bool:
+    return not (_NAMES_THE_CLASS.search(ast.unparse(value)) or re.search(r"\w", phrase_of([value])))
+
+
+def catches_bugs(handler: ast.ExceptHandler) -> bool:
+    """One for a missing import only chooses a fallback."""
+    return not (handler.type and re.search("Import|ModuleNot", ast.unparse(handler.type)))
+
+
+def _kept_values(handler: ast.ExceptHandler) -> Iterator[ast.expr]:
+    for node in walk(handler.body):
+        if isinstance(node, ast.Return | ast.Assign) and node.value:
+            yield from node.value.elts if isinstance(node.value, ast.Tuple) else [node.value]
+        elif isinstance(node, ast.Call) and callee(node) == "append":
+            yield from node.args
 
 
 def _always_fails(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.Assert):
         return isinstance(statement.test, ast.Constant) and not statement.test.value
-    if isinstance(statement, ast.Expr) and isinstance(call := statement.value, ast.Call):
-        return _callee(call) in _EXITS and any(getattr(code, "value", 1) for code in call.args)
+    if isinstance(statement, ast.Expr):
+        call = statement.value
+        return callee(call) == "fail" or (is_exit(call) and exit_status(call) != 0)
     return isinstance(statement, ast.Raise)

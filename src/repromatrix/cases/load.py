@@ -2,6 +2,7 @@
 
 import fnmatch
 import io
+import re
 import tokenize
 from collections import defaultdict
 from dataclasses import dataclass
@@ -12,12 +13,14 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from repromatrix.cases.block import find_block
+from repromatrix.cases.files import FILES_SUFFIX, Files, helpers_in, own_files
 from repromatrix.cases.header import parse_header
+from repromatrix.cases.inputs import with_inputs_settled
 from repromatrix.cases.schema import refuse_file
 from repromatrix.cases.traits import read_traits
 from repromatrix.model.case import Case, Symptom, package_name
 from repromatrix.model.errors import InputError, suggest
-from repromatrix.model.text import MAX_INPUT_BYTES, decode_input, digest, printable
+from repromatrix.model.text import MAX_INPUT_BYTES, decode_input, printable
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,8 @@ class Corpus:
 def load_corpus(folder: Path) -> Corpus:
     paths = defaultdict(list)
     for path in sorted(folder.rglob("*.[pP][yY]")):
-        if not any(part.startswith((".", "__")) for part in path.relative_to(folder).parts):
+        parts = path.relative_to(folder).parts
+        if not any(part.startswith((".", "__")) or part.endswith(FILES_SUFFIX) for part in parts):
             paths[printable(path.stem)].append(path)
     if not paths:
         raise InputError(f"{folder}: no cases. Put a .py script there, or name a folder (--cases).")
@@ -61,7 +65,7 @@ def load_corpus(folder: Path) -> Corpus:
         try:
             if twins:
                 raise InputError(f"{path} and {twins[0]} have the same id, '{name}'. Rename one.")
-            cases[name] = parse_case(read_script(path), name, str(path))
+            cases[name] = parse_case(read_script(path), name, str(path), own_files(path))
         except InputError as problem:
             problems[name] = str(problem)
     for name, case in cases.items():
@@ -99,11 +103,18 @@ def read_script(path: Path) -> str:
     return decode_input(data, str(path), script_encoding(data))
 
 
-def parse_case(source: str, case_id: str, name: str) -> Case:
+def is_notebook(text: str) -> bool:
+    """Whatever its file is called. Its JSON is valid Python, and would run and do nothing."""
+    return bool(re.match(r'\s*\{\s*"', text)) and '"cell_type"' in text
+
+
+def parse_case(source: str, case_id: str, name: str, files: Files = ()) -> Case:
     block = find_block(source, name)
+    if is_notebook(block.body):
+        raise InputError(f"{name}: this is a notebook. Make a case of it with `repromatrix add`.")
     header = parse_header(block.toml, name)
     settings = header.tool.repromatrix
-    traits = read_traits(source)
+    traits = read_traits(source, [text for _, text in helpers_in(files, source)])
     if all(line.lstrip()[:1] in ("", "#") for line in block.body.split("\n")):
         raise InputError(f"{name}: there is no code. Add the repro below the header.")
 
@@ -120,12 +131,10 @@ def parse_case(source: str, case_id: str, name: str) -> Case:
                 pinned = Version(clause.version).public
             else:
                 torch_range &= str(clause)
-    # These change what the script finds when it runs.
-    needs = [need for need in ("network", "nvcc") if getattr(settings, need)]
-    return Case(
+    case = Case(
         id=case_id,
         source=source,
-        digest=digest(block.body.strip("\n"), *needs),
+        digest="",
         title=printable(settings.title),
         issue=settings.issue,
         reported=full_version(settings.reported or pinned),
@@ -142,7 +151,11 @@ def parse_case(source: str, case_id: str, name: str) -> Case:
         requires_torch=str(torch_range),
         requires_python=header.requires_python,
         traits=traits,
+        variables=tuple(settings.env.items()),
+        ranks=settings.ranks,
+        files=files,
     )
+    return with_inputs_settled(case)
 
 
 def _constrains_torch(text: str) -> bool:

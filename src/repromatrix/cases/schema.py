@@ -26,6 +26,14 @@ from pydantic import (
 from repromatrix.model.case import DEFAULT_TIMEOUT
 
 MAX_COMBINATIONS = 200
+MAX_RANKS = 16
+_MAX_PATTERN = 1000
+_MAX_REPEATS = 100_000
+# These keep an attempt apart from the others, and its caches cold.
+_RESERVED = re.compile(
+    r"HOME|PATH|TMPDIR|PYTHON(PATH|HOME)|CUDA_VISIBLE_DEVICES|REPROMATRIX_.*"
+    r"|(TORCHINDUCTOR|TRITON)_CACHE_DIR"
+)
 
 
 def _as_list(value: Any) -> Any:
@@ -102,9 +110,13 @@ def _class_name(text: str) -> str:
 
 
 def _pattern(text: str) -> str:
+    # Compiling a pattern writes its counted repeats out, and has no time limit.
+    counts = (int(count) or 1 for count in re.findall(r"\{(\d{1,18})", text))
+    if len(text) > _MAX_PATTERN or math.prod(counts) > _MAX_REPEATS:
+        raise ValueError("it is too long, or repeats too often. Match a short part of the message")
     try:
         re.compile(text)
-    except re.error as error:
+    except (re.error, RecursionError, OverflowError) as error:
         raise ValueError(f"not a regular expression ({error}). Use `message` for text") from None
     return text
 
@@ -114,6 +126,26 @@ def _signal(text: str) -> str:
     if name not in signal.Signals.__members__:
         raise ValueError(f"'{text}' is not a signal. Write it like \"SIGSEGV\"")
     return name
+
+
+def checked_variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+        raise ValueError(f"'{name}' is not a variable's name. Use letters, digits and _")
+    if _RESERVED.fullmatch(name):
+        raise ValueError(f"each attempt has its own {name}. Drop it")
+    return name
+
+
+def _variable_value(value: Any) -> Any:
+    if "\0" in str(value):
+        raise ValueError("a variable cannot hold a NUL character. Remove it")
+    return str(int(value)) if isinstance(value, int) else value
+
+
+def _quoted_output(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is blank. Quote what the script prints")
+    return text
 
 
 def _url(text: str) -> str:
@@ -139,11 +171,25 @@ class SymptomTable(_Table):
     oom: StrictBool = False
     exit: Annotated[StrictInt, Field(ge=0, le=255)] | None = None
     output: Text | None = None
+    wrong_output: Annotated[str, AfterValidator(_quoted_output)] | None = None
+    right_output: Annotated[str, AfterValidator(_quoted_output)] | None = None
+    differs_from_eager: StrictBool = False
+    warning: Annotated[str, AfterValidator(_class_name)] | None = None
+    # `true` reads as 1.
+    recompiles: Annotated[int, Field(ge=1)] | None = None
+    graph_break: StrictBool = False
 
     @model_validator(mode="after")
     def _describes_a_failure(self) -> Self:
-        if not any(self.model_dump().values()):
+        if not any(self.model_dump().values()) and self.exit is None:
             raise ValueError('it would match every run. Add a key such as exception = "KeyError"')
+        if sum(map(bool, (self.exception, self.warning, self.recompiles, self.graph_break))) > 1:
+            raise ValueError(
+                "it may have only one of exception, warning, recompiles and graph-break. Write a "
+                "list of symptoms"
+            )
+        if self.wrong_output and self.wrong_output.split() == (self.right_output or "").split():
+            raise ValueError("the wrong output and the right one are the same. Correct one")
         if self.exit == 77:
             raise ValueError('exit 77 means "cannot run here". Use another code')
         return self
@@ -165,6 +211,11 @@ class Settings(_Table):
     compiles: StrictBool | None = None
     network: StrictBool = False
     nvcc: StrictBool = False
+    env: dict[
+        Annotated[str, AfterValidator(checked_variable)],
+        Annotated[str, BeforeValidator(_variable_value)],
+    ] = {}
+    ranks: Annotated[StrictInt, Field(ge=0, le=MAX_RANKS)] = 0
 
     @model_validator(mode="after")
     def _is_bounded(self) -> Self:

@@ -3,8 +3,16 @@
 import ast
 import re
 import warnings
+from collections.abc import Sequence
+from dataclasses import replace
 
-from repromatrix.cases.handlers import printed_phrases
+from repromatrix.cases import checks
+from repromatrix.cases.handlers import (
+    is_bare_message,
+    phrases_on_giving_up,
+    printed_phrases,
+    returned_errors,
+)
 from repromatrix.model.case import Traits
 
 _TEST_RUNNERS = re.compile(r"(unittest|pytest|absltest)\.main$|(^|\.)run_tests$|TextTestRunner$")
@@ -13,23 +21,47 @@ _NOT_MODULES = ("re.", "regex.", "torch.", "triton.", "jax.", "py_compile.")
 _TOOLCHAIN = re.compile(
     r"(?i)vec_?isa|simdlen|cpu_capability|precompile|\bcxx\b|cpp_builder|codecache|torchinductor_"
 )
+_INSPECTS_COMPILER = re.compile(
+    r"\bcounters\b|CompileCounter|RecordGraphs|\.explain$|is_(dynamo_)?compiling|run_and_get_"
+    r"|compile_times|_dynamo\.export|register_backend|\.metrics\b|profiler|comptime"
+    r"|memory_(allocated|reserved|stats|summary|info)"
+    r"|tracemalloc|psutil|getrusage|getrefcount|_debug_get_cache|custom_p\w+_pass|get_objects"
+)
+_LOW_PRECISION = re.compile(
+    r"float16|float8|\bhalf\b|autocast|tf32|matmul_precision|\b[bf][fp]16\b"
+)
 _DISTRIBUTED = re.compile(r"init_process_group|init_device_mesh|init_rpc|MASTER_PORT|TCPStore")
 
 
-def read_traits(source: str) -> Traits:
+def read_traits(source: str, helpers: Sequence[str] = ()) -> Traits:
+    """What the script's helper modules do, it does too."""
+    own = _read(source)
+    if not helpers:
+        return own
+    whole = _read("\n".join([*helpers, source]))
+    return replace(whole, never_called=own.never_called) if whole.parses else own
+
+
+def _read(source: str) -> Traits:
     distributed = bool(_DISTRIBUTED.search(source))
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source)
+            return _traits_of(ast.parse(source), source, distributed)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         # A cell's Python may be newer than ours, and accept it.
         return Traits(parses=False, compiles="torch.compile" in source, distributed=distributed)
 
+
+def _traits_of(tree: ast.Module, source: str, distributed: bool) -> Traits:
     nodes = list(ast.walk(tree))
     names = _names_used(nodes)
     runs_tests = any(_TEST_RUNNERS.search(name) for name in names)
     on_error, otherwise = printed_phrases(tree)
     compiles = any(_is_compiler(name) for name in names)
+    returned = returned_errors(tree)
+    remarks = "\n".join([ast.get_docstring(tree) or "", *re.findall("#.*", source)])
+    # With a tolerance of its own, a script has said what it does not count as rounding.
+    default_tolerance = () if "atol" in source else ("allclose", "isclose")
     return Traits(
         compiles=compiles,
         runs_tests=runs_tests,
@@ -42,6 +74,17 @@ def read_traits(source: str) -> Traits:
         inspects_toolchain=bool(_TOOLCHAIN.search(source)),
         prints_on_error=on_error,
         prints_otherwise=otherwise,
+        prints_on_giving_up=phrases_on_giving_up(tree),
+        returns_errors=bool(returned),
+        returns_bare_messages=bool(returned) and all(map(is_bare_message, returned)),
+        prints_results=checks.prints_results(tree),
+        checks=runs_tests or checks.has_checks(tree),
+        exits_zero_with_bug=checks.exits_zero_with_bug(tree, remarks),
+        gpu_guards=tuple(checks.gpu_guards(tree, source)),
+        inspects_compiler=any(_INSPECTS_COMPILER.search(name) for name in names),
+        uses_low_precision=bool(_LOW_PRECISION.search(source)),
+        prints_if_equal=checks.phrases_that_depend_on(tree, "equal", "array_equal", "all"),
+        prints_if_close=checks.phrases_that_depend_on(tree, *default_tolerance),
     )
 
 

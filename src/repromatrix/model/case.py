@@ -27,6 +27,35 @@ class Symptom:
     oom: bool = False
     exit: int | None = None
     output: str | None = None
+    # As a report quotes them. They match whatever the spacing.
+    wrong_output: str | None = None
+    right_output: str | None = None
+    differs_from_eager: bool = False
+    # With one of these three, `message` and `pattern` are about it, and not about an exception.
+    warning: str | None = None
+    recompiles: int | None = None
+    graph_break: bool = False
+
+    @property
+    def keys(self) -> dict[str, object]:
+        """Those that are set, as a header spells them."""
+        values = {name.replace("_", "-"): value for name, value in vars(self).items()}
+        return {key: one for key, one in values.items() if one is not None and one is not False}
+
+
+DIFFERS_FROM_EAGER = Symptom(differs_from_eager=True)
+
+
+@dataclass(frozen=True)
+class GpuGuard:
+    """A place where a script stops if it has no GPU."""
+
+    # The first line of the statement that stops it.
+    statement: str
+    # The fixed text that it prints as it stops, if any.
+    words: str = ""
+    # None if it raises an exception.
+    exit_code: int | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +77,24 @@ class Traits:
     # An empty one stands for a block that prints the error alone.
     prints_on_error: tuple[str, ...] = ()
     prints_otherwise: tuple[str, ...] = ()
+    # Phrases printed by `except` blocks that then end the script with a failure.
+    prints_on_giving_up: tuple[str, ...] = ()
+    # An `except` block hands its error on as a value, which may be printed somewhere else.
+    returns_errors: bool = False
+    # It does so with the message alone, which looks like any other output.
+    returns_bare_messages: bool = False
+    # It prints more than fixed text, or chooses what to print.
+    prints_results: bool = False
+    # It has an assertion, or fails on some condition.
+    checks: bool = False
+    exits_zero_with_bug: bool = False
+    gpu_guards: tuple[GpuGuard, ...] = ()
+    # It reads Dynamo's counters, memory use or the like, which compiling rightly changes.
+    inspects_compiler: bool = False
+    uses_low_precision: bool = False
+    # Phrases printed with the result of torch.equal, and of torch.allclose. Rounding can flip both.
+    prints_if_equal: tuple[str, ...] = ()
+    prints_if_close: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -73,9 +120,13 @@ class Case:
     requires_torch: str = ""
     requires_python: str = ""
     traits: Traits = field(default_factory=Traits)
+    variables: Pins = ()
+    # How many ranks to start, as torchrun would. With none, it is a plain script.
+    ranks: int = 0
+    # Helper modules and data, by their paths in the script's working folder.
+    files: tuple[tuple[str, bytes], ...] = field(default=(), repr=False)
     # These come only from the options of `try` and `bisect`.
     arguments: tuple[str, ...] = ()
-    variables: Pins = ()
     # The requirement behind each `vary` entry that is a folder or a git branch.
     sources: tuple[tuple[tuple[str, str], str], ...] = ()
     # What those folders provide, which may be named otherwise than their packages.
@@ -83,6 +134,14 @@ class Case:
 
     def __hash__(self) -> int:
         return hash((self.id, self.digest))
+
+    @property
+    def compares_with_eager(self) -> bool:
+        return any(symptom.differs_from_eager for symptom in self.symptoms)
+
+    def needs_cpu_for_cuda(self, cell: Cell) -> bool:
+        """Whether it can run in this cell only with the CPU in place of CUDA."""
+        return self.device == "cuda" and cell.device == "cpu"
 
     def combinations(self) -> list[Pins]:
         axes = [[(name, version) for version in versions] for name, versions in self.vary]

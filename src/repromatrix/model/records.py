@@ -138,6 +138,29 @@ class ProbeReport:
     commit: str = ""
     # Whether a call of torch.compile was given another backend, in a `StageAttempt`.
     swapped: bool = False
+    # These two come from a run with compiling switched off. The backends that the script asked for,
+    # with "own" for a function of its own, and whether code that it compiles drew random numbers.
+    backends: tuple[str, ...] = ()
+    compiles_randomness: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class EagerRun:
+    """The same script with the same seeds, in a fresh process, with compiling switched off."""
+
+    ending: Ending
+    probe: ProbeReport
+    stdout: str
+    # Its standard output and then its standard error.
+    log: str
+
+
+@dataclass(frozen=True, slots=True)
+class EagerComparison:
+    # Of the attempt itself, whose log has its standard error too.
+    stdout: str
+    # A second is made if the first printed something else, to show what varies from run to run.
+    runs: tuple[EagerRun, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -180,6 +203,10 @@ class Attempt:
     cold: bool = False
     # Those of its requirements that were added to give both sides of a change the same packages.
     pins: tuple[str, ...] = ()
+    # Only for a case whose symptom is `differs-from-eager`.
+    eager: EagerComparison | None = None
+    # Whether a script that needs CUDA was run with the CPU in its place.
+    on_cpu: bool = False
 
 
 @dataclass(frozen=True, slots=True)

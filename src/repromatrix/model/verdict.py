@@ -71,6 +71,11 @@ class Measurement:
         return self.attempts[-1].conditions
 
     @property
+    def on_cpu(self) -> bool:
+        """It was measured with the CPU in place of the CUDA device that its script names."""
+        return any(attempt.on_cpu for attempt in self.attempts)
+
+    @property
     def is_installable(self) -> bool:
         return bool(self.attempts) and self.conditions.build.is_installable
 

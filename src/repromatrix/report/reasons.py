@@ -4,8 +4,12 @@ from repromatrix.model.reason import Code, Reason
 from repromatrix.model.text import count
 from repromatrix.model.verdict import REPRODUCES_OR_PASSES, Measurement, Outcome, Result
 
+ON_CPU = "with the CPU in place of CUDA"
+
 _COMPILER_FIX = "install g++ (11.3 or newer since torch 2.12, and 9 before), or name one in CXX"
 _IF_INTENDED = "if that is intended, set compiles = false"
+_ONLY_PRINTS = "the script only prints, so nothing was checked: assert the right result, or give "
+_DIFFERS = "'{compiled}' differs from eager's '{eager}', but that may be "
 
 # Each may name the keys of the reason's data.
 WORDS = {
@@ -13,6 +17,16 @@ WORDS = {
     Code.CLEAN_END_TRACING_UNKNOWN: "ran to a clean end; this torch hides whether it traced",
     Code.EXCEPTION: "{exception}",
     Code.PRINTED: "printed '{text}'",
+    Code.DIFFERS_FROM_EAGER: "printed '{compiled}', where eager prints '{eager}'",
+    Code.FAILS_ONLY_COMPILED: "its own check fails, and holds in eager: {failure}",
+    Code.FAILS_ONLY_IN_EAGER: "ran to a clean end, where eager raises {exception}",
+    Code.SAME_AS_EAGER: "gave the same results as eager",
+    Code.SAME_ERROR_AS_EAGER: "raised the error that the script shows for eager: {exception}",
+    Code.WARNED: "{text}",
+    Code.RECOMPILED: "Dynamo logged {recompiles}: {text}",
+    Code.GRAPH_BROKE: "Dynamo logged a graph break: {text}",
+    Code.EXIT_MEANS_BUG: "exit 0, which this script gives when it has the bug",
+    Code.EXIT_MEANS_NO_BUG: "exit 1, which this script gives when it does not have the bug",
     Code.EXIT: "exit {status}",
     Code.CRASH: "crashed with {signal}",
     Code.WORKER_DIED: "a worker process ended with {ending}",
@@ -33,6 +47,7 @@ WORDS = {
     Code.WANTS_VARIABLE: "the script wants an argument or a variable: {exception}",
     Code.WANTS_INPUT: "the script waits for input, and gets none",
     Code.WANTS_GPU: 'the script needs a GPU: set device = "cuda"',
+    Code.WANTS_MORE_OF_A_GPU: "the script needs a real GPU, or more GPUs than it got",
     Code.WANTS_PACKAGE: "{message}: add it to the case's dependencies",
     Code.WANTS_DOWNLOAD: "the script needs a download (see `network`): {exception}",
     Code.WANTS_FILE: "the script needs a file: {exception}",
@@ -58,6 +73,61 @@ WORDS = {
     ),
     Code.SLOW_PATTERN: (
         "its `pattern` takes over {seconds:g} s to match: remove nested repeats, such as (a+)+"
+    ),
+    Code.NOTHING_CHECKED: _ONLY_PRINTS + "`wrong-output` and `right-output` as its symptom",
+    Code.NOT_COMPARED: _ONLY_PRINTS + "`differs-from-eager` as its symptom",
+    Code.NOT_WATCHED: "its bug's symptom was not looked for: put `{key}` in its own header",
+    Code.EXIT_MAY_MEAN_BUG: (
+        "the script seems to exit with 0 when it has the bug: if so, give `exit = 0` as its symptom"
+    ),
+    Code.EXIT_WITHOUT_SYMPTOM: (
+        "exit 0, but without the rest of the symptom: if that is the bug, correct the symptom"
+    ),
+    Code.HELPER_FAILED: "a process that the script started failed, and it went on: {exception}",
+    Code.MAY_HIDE_ERROR: (
+        "the script turns errors into plain text, so one may have gone unseen: let it rise, or "
+        "give the symptom a `message`"
+    ),
+    Code.OUTPUT_HELD_BACK: "its test runner holds back what passing tests print: drop buffer=True",
+    Code.NEITHER_OUTPUT: (
+        "it printed neither the wrong output nor the right one, but '{line}': if that is one of "
+        "them, correct the symptom"
+    ),
+    Code.NO_RIGHT_OUTPUT: (
+        "it did not print the wrong output, but '{line}': if that is right, give it as "
+        "`right-output`"
+    ),
+    Code.OTHER_WARNING: (
+        "it gave a similar warning ({text}): if that is the bug, correct the symptom"
+    ),
+    Code.OTHER_RECOMPILES: (
+        "Dynamo logged {recompiles}, but not as the symptom describes ({text}): if that is the "
+        "bug, correct the symptom"
+    ),
+    Code.OTHER_GRAPH_BREAK: (
+        "Dynamo logged another graph break ({text}): if that is the bug, correct the symptom"
+    ),
+    Code.EAGER_PRINTS_IT_TOO: (
+        "it printed the wrong output, but so does eager, or nearly: if that is the bug, "
+        "drop `differs-from-eager`"
+    ),
+    Code.EAGER_RUN_FAILED: (
+        "it fails with compiling switched off, so there is nothing to compare with: assert the "
+        "right result instead"
+    ),
+    Code.NOTHING_TO_COMPARE: "it prints no result to compare with eager: print one, or assert it",
+    Code.UNSTEADY_OUTPUT: (
+        "two eager runs print different results ('{eager}'), so none can be compared: seed or "
+        "fix its inputs"
+    ),
+    Code.MAY_BE_ROUNDING: _DIFFERS + "rounding: assert the result with a tolerance of your own",
+    Code.MAY_BE_RANDOMNESS: (
+        _DIFFERS + "the compiler's own random numbers: make them outside the compiled code, or "
+        "set torch._inductor.config.fallback_random"
+    ),
+    Code.MAY_BE_OWN_BACKEND: (
+        _DIFFERS + "the script's own backend, or what it reads from the compiler: assert the "
+        "right result, or give `wrong-output` and `right-output`"
     ),
     Code.RECORDED_FAULT: "{detail}",
     Code.KILLED: "killed from outside ({signal}), perhaps for memory",
@@ -94,12 +164,15 @@ WORDS = {
     Code.SCRIPT_CHANGED: "stale: the script has changed since it ran",
     Code.DEPENDENCIES_CHANGED: "stale: its dependencies have changed since it ran",
     Code.TIMEOUT_RAISED: "stale: its timeout was raised since it timed out",
+    Code.NOT_COMPARED_WITH_EAGER: "stale: it ran before its symptom asked for an eager run",
+    Code.DEVICE_CHANGED: "stale: its `device` has changed since it ran",
     Code.RERUN_WITH_HIGHER_LIMIT: "stale: it has since run with a higher limit",
 }
 
 
 def describe_reason(reason: Reason) -> str:
-    text = WORDS[reason.code].format_map(reason.data)
+    data = {k: describe_reason(v) if isinstance(v, Reason) else v for k, v in reason.data.items()}
+    text = WORDS[reason.code].format_map(data)
     if reason.data.get("isolated_retry"):
         text += ", alone"
     if last_line := reason.data.get("last_line"):
@@ -115,6 +188,9 @@ def describe_result(result: Measurement) -> str:
         text = f"reproduced in {result.reproduced} of {attempts}: {text}"
     elif result.outcome in REPRODUCES_OR_PASSES and inconclusive:
         text += f" ({count(inconclusive, 'other attempt')} inconclusive)"
+    if result.on_cpu:
+        caveat = ", which says nothing of a GPU" if result.outcome is Outcome.PASSES else ""
+        text = f"{ON_CPU}{caveat}: {text}"
     if isinstance(result, Result) and (other := result.opposite):
         text += f" (on another machine or set-up it {other.outcome})"
     return text
