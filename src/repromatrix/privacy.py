@@ -15,6 +15,7 @@ _SECRET_NAME = re.compile(
 _SECRET_PARAMETER = re.compile(
     r"([?&][\w-]*(?:token|signature|sig|key|credential)=)[^&\s'\"]+", re.I
 )
+_PLAIN_WORD = re.compile(r"(?:[A-Z]?[a-z]{2,12}_?){1,2}")
 # Shorter values, such as "true", would blank out ordinary words.
 _MIN_SECRET_LENGTH = 8
 
@@ -23,11 +24,18 @@ def publishable(text: str) -> str:
     return anonymous(printable(text))
 
 
-def anonymous(text: str, more_secrets: Sequence[str] = ()) -> str:
+def anonymous(text: str, more_secrets: Sequence[str] = (), public: str = "") -> str:
+    """What `public` holds is left alone. Masking a case's own words would change its outcome."""
     for secret in (*more_secrets, *_secrets()):
-        text = text.replace(secret, "***")
+        # A plain word, as in CACHE_KEY=inductor, that the script was never given is its own too.
+        is_own_word = public and secret not in more_secrets and _PLAIN_WORD.fullmatch(secret)
+        if secret not in public and not is_own_word:
+            text = text.replace(secret, "***")
     if "://" in text:
-        text = _SECRET_PARAMETER.sub(r"\1***", hide_credentials(text))
+        text = _SECRET_PARAMETER.sub(
+            lambda found: found[0] if found[0] in public else f"{found[1]}***",
+            hide_credentials(text),
+        )
     for literal, pattern, replacement in _paths():
         # The patterns are slow on a long log.
         if literal in text:

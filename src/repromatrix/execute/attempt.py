@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from repromatrix.backends.network import with_network
 from repromatrix.backends.protocol import Access, Backend, Command
@@ -17,12 +18,14 @@ from repromatrix.model.gpu import Gpu
 from repromatrix.model.mirrors import Mirrors
 from repromatrix.model.records import ATTEMPT_MARK, ENVIRONMENT_MARK, Ending, Limits, ProbeReport
 from repromatrix.privacy import anonymous, secret_values
-from repromatrix.probe import HOOK_SCRIPT, SWAP_SCRIPT
+from repromatrix.probe import HOOK_SCRIPT, RANKS_SCRIPT, SWAP_SCRIPT
 
 # Never the case's own name, which could shadow a module, as torch.py or random.py would.
 SCRIPT_NAME = "repro_case.py"
 
 _PROBE_FILE = "probe"
+_STDOUT_FILE = "stdout"
+_MAX_STDOUT = 256 * 1024
 # Only what locates the toolchain and libraries, or keeps the BLAS correct.
 _INHERITED = (
     "CC",
@@ -62,6 +65,13 @@ class ScriptSetup:
     # In place of the backend that the script gives torch.compile.
     compile_backend: str = ""
     access: Access = Access.NOTHING
+    ranks: int = 0
+    files: Sequence[tuple[str, bytes]] = ()
+    # Text that the case itself holds, and that is therefore no secret.
+    public_text: str = ""
+    # Its part in a comparison with eager, whose runs all get one seed.
+    role: Literal["", "compiled", "eager", "eager-again"] = ""
+    seed: int | None = None
 
 
 @dataclass(frozen=True)
@@ -71,18 +81,26 @@ class ScriptRun:
     probe: ProbeReport
     log: str
     fault: str
+    # Kept apart only in a comparison with eager.
+    stdout: str = ""
 
 
 def plain_command(setup: ScriptSetup, source: str) -> Command:
     """`python script.py`, with nothing watching."""
     scratch, cache = setup.backend.new_scratch(), setup.compiler_cache
+    files = {f"work/{name}": data for name, data in setup.files}
+    files[f"work/{SCRIPT_NAME}"] = source.encode(script_encoding(source.encode()))
+    launcher: list[str | Path] = []
+    if setup.ranks:
+        files[RANKS_SCRIPT.name] = RANKS_SCRIPT.read_bytes()
+        launcher = [scratch / RANKS_SCRIPT.name, str(setup.ranks)]
     command = Command(
-        [setup.environment.python, scratch / "work" / SCRIPT_NAME, *setup.arguments],
+        [setup.environment.python, *launcher, scratch / "work" / SCRIPT_NAME, *setup.arguments],
         _variables(setup, scratch),
         scratch,
         setup.limits.seconds,
         setup.limits.memory,
-        files={f"work/{SCRIPT_NAME}": source.encode(script_encoding(source.encode()))},
+        files=files,
         cached_files={f"tmp/{name}": cache.folder / name for name in cache.files} if cache else {},
         access=setup.access,
         gpus=setup.gpus,
@@ -93,22 +111,26 @@ def plain_command(setup: ScriptSetup, source: str) -> Command:
 def run_script(setup: ScriptSetup, source: str, packages: Iterable[str] = ()) -> ScriptRun:
     environment, plain = setup.environment, plain_command(setup, source)
     asked = dict(setup.variables).get("PYTHONHASHSEED", "")
-    hash_seed = int(asked) if asked.isdecimal() else secrets.randbelow(2**32 - 1) + 1
+    hash_seed = int(asked) if asked.isdecimal() else setup.seed or secrets.randbelow(2**32 - 1) + 1
     import_path = filter(None, [str(plain.scratch / "hook"), plain.env.get("PYTHONPATH")])
     probe_variables = {
         "PYTHONHASHSEED": str(hash_seed),
         "PYTHONPATH": os.pathsep.join(import_path),
         "REPROMATRIX_PROBE_FILE": str(plain.scratch / _PROBE_FILE),
-        "REPROMATRIX_PROBE_SCRIPT": str(plain.argv[1]),
+        "REPROMATRIX_PROBE_SCRIPT": str(plain.scratch / "work" / SCRIPT_NAME),
         "REPROMATRIX_PROBE_PACKAGES": " ".join(["torch", *packages]).replace("-", "_"),
     }
     files = {**plain.files, "hook/sitecustomize.py": HOOK_SCRIPT.read_bytes()}
+    if setup.compile_backend or setup.role:
+        files[f"hook/{SWAP_SCRIPT.name}"] = SWAP_SCRIPT.read_bytes()
     if setup.compile_backend:
         probe_variables["REPROMATRIX_PROBE_BACKEND"] = setup.compile_backend
-        files[f"hook/{SWAP_SCRIPT.name}"] = SWAP_SCRIPT.read_bytes()
-    done = setup.backend.run(
-        replace(plain, env={**plain.env, **probe_variables}, files=files, collect=[_PROBE_FILE])
-    )
+    if setup.role:
+        probe_variables["REPROMATRIX_PROBE_ROLE"] = setup.role
+        probe_variables["REPROMATRIX_PROBE_SEED"] = str(hash_seed)
+        probe_variables["REPROMATRIX_PROBE_STDOUT"] = str(plain.scratch / _STDOUT_FILE)
+    env, collect = {**plain.env, **probe_variables}, [_PROBE_FILE, _STDOUT_FILE]
+    done = setup.backend.run(replace(plain, env=env, files=files, collect=collect))
 
     fault = done.fault
     if (
@@ -118,7 +140,11 @@ def run_script(setup: ScriptSetup, source: str, packages: Iterable[str] = ()) ->
         fault = ALTERED
     scrub = _scrubber(setup, plain.scratch)
     probe = read_probe_report(done.collected.get(_PROBE_FILE, ""), source, scrub)
-    return ScriptRun(hash_seed, done.ending, probe, scrub(done.output), scrub(fault))
+    printed = done.collected.get(_STDOUT_FILE, "")
+    ending = replace(done.ending, truncated=done.ending.truncated or len(printed) > _MAX_STDOUT)
+    stdout = scrub(printed[:_MAX_STDOUT])
+    log = "\n".join(filter(None, [stdout.removesuffix("\n"), scrub(done.output)]))
+    return ScriptRun(hash_seed, ending, probe, log, scrub(fault), stdout)
 
 
 def _variables(setup: ScriptSetup, scratch: Path) -> dict[str, str]:
@@ -139,6 +165,8 @@ def _variables(setup: ScriptSetup, scratch: Path) -> dict[str, str]:
         **({"TORCHINDUCTOR_VEC_ISA_OK": "1"} if is_tested else {}),
         "PYTHONUNBUFFERED": "1",
         "PYTHONBREAKPOINT": "0",
+        # pytest would keep back what a passing test prints.
+        "PYTEST_ADDOPTS": "-s -rfEP",
         # A script's own pip install lands in its folder, and in nobody's environment.
         "PIP_TARGET": str(scratch / "work"),
         **dict(setup.variables),
@@ -157,4 +185,6 @@ def _scrubber(setup: ScriptSetup, scratch: Path) -> Callable[[str], str]:
     }
     paths = sorted((path for path in marks if path not in ("/", "/usr")), key=len, reverse=True)
     pattern = re.compile(rf"(?:(?<![\w/.])|(?<=-[IL]))({'|'.join(map(re.escape, paths))})(?![\w-])")
-    return lambda text: anonymous(pattern.sub(lambda match: marks[match[1]], text), hidden)
+    return lambda text: anonymous(
+        pattern.sub(lambda match: marks[match[1]], text), hidden, setup.public_text
+    )

@@ -9,7 +9,8 @@ from functools import partial
 
 from repromatrix.backends.protocol import DISK_FULL
 from repromatrix.environments.environment import ALTERED, Environment, NoRoomYet, Unavailable
-from repromatrix.execute.attempt import CompilerCache, ScriptSetup, run_script
+from repromatrix.execute.attempt import CompilerCache, ScriptSetup
+from repromatrix.execute.case_run import run_case
 from repromatrix.execute.machine import Machine
 from repromatrix.execute.queue import Priority, WorkQueue
 from repromatrix.execute.smoke_test import SmokeTester
@@ -191,13 +192,12 @@ class Batch:
                 limits,
                 gpus,
                 network=self._machine.mirrors if case.network else None,
-                arguments=case.arguments,
-                variables=case.variables,
                 compiler_cache=cache,
                 compile_backend=job.compile_backend,
             )
             watched = [*map(package_name, job.requirements), *case.modules]
-            run = run_script(setup, case.source, watched)
+            on_cpu = case.needs_cpu_for_cuda(job.cell)
+            run, eager = run_case(setup, case, watched, on_cpu)
             if run.fault == ALTERED:
                 self._environments.clear()
         attempt = Attempt(
@@ -218,6 +218,8 @@ class Batch:
             had_compiler_cache=bool(cache),
             cold=job.is_cold(conditions),
             pins=job.pins,
+            eager=eager,
+            on_cpu=on_cpu,
         )
         if not involves_toolchain(attempt):
             return attempt

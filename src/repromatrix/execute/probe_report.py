@@ -41,6 +41,7 @@ def _assemble(text: str, source: str, scrub: Callable[[str], str]) -> ProbeRepor
     end: dict[str, Any] = next((record for record in own if record["event"] == "end"), {})
     exits = [record["code"] for record in own if record["event"] == "exit"]
     workers = [record["status"] for record in records if record["event"] == "worker"]
+    children = [record["status"] for record in records if record["event"] == "child"]
     facts = [record for record in records if "traced" in record]
     lines = ["", *source.split("\n")]
 
@@ -64,13 +65,17 @@ def _assemble(text: str, source: str, scrub: Callable[[str], str]) -> ProbeRepor
     return ProbeReport(
         end=end.get("how"),
         requested_exit=exits[-1] if exits else None,
-        dead_workers=tuple(sorted(filter(None, set(map(_worker_death, workers))))),
+        dead_workers=tuple(
+            sorted(filter(None, {*map(_worker_death, workers), *map(_crash, children)}))
+        ),
         raised=tuple(ranked[:_MAX_EXCEPTIONS]),
         python=root.get("python", ""),
         torch=tuple(sorted({fact["torch"] for fact in facts} - {""})),
         cuda=next((fact["cuda"] for fact in facts if fact["cuda"]), ""),
         commit=next((fact["commit"] for fact in facts if fact["commit"]), ""),
         swapped=any(record["event"] == "swap" for record in records),
+        backends=tuple(sorted({r["name"] for r in records if r["event"] == "backend"})),
+        compiles_randomness=any(record["event"] == "randomness" for record in records),
         used_gpu=any(fact["used_gpu"] for fact in facts),
         origins=tuple(
             sorted({(name, scrub(path)) for f in facts for name, path in f["origins"].items()})
@@ -90,5 +95,12 @@ def _assemble(text: str, source: str, scrub: Callable[[str], str]) -> ProbeRepor
 def _worker_death(wait_status: int) -> str:
     if os.WIFEXITED(wait_status):
         return f"exit {os.WEXITSTATUS(wait_status)}"
-    number = os.WTERMSIG(wait_status)
+    return _crash(wait_status)
+
+
+def _crash(wait_status: int) -> str:
+    """Any other failure of a helper process is for the script to judge."""
+    # A shell reports its command's signal as 128 more.
+    has_exited = os.WIFEXITED(wait_status)
+    number = os.WEXITSTATUS(wait_status) - 128 if has_exited else os.WTERMSIG(wait_status)
     return signal.Signals(number).name if number in _CRASHES else ""

@@ -21,6 +21,8 @@ FILE = os.environ.get("REPROMATRIX_PROBE_FILE", "")
 SCRIPT = os.environ.get("REPROMATRIX_PROBE_SCRIPT", "")
 PACKAGES = os.environ.get("REPROMATRIX_PROBE_PACKAGES", "").split()
 BACKEND = os.environ.get("REPROMATRIX_PROBE_BACKEND", "")
+# For a comparison with eager: "compiled", "eager" or "eager-again".
+ROLE = os.environ.get("REPROMATRIX_PROBE_ROLE", "")
 MAX_LINKS = 24
 MAX_EXCEPTIONS_OF_A_KIND = 16
 MESSAGE_HALF = 8000
@@ -176,12 +178,60 @@ def watching_workers(waitpid: Callable[..., tuple[int, int]]) -> Callable[..., t
 
     def wrapper(*args: Any) -> tuple[int, int]:
         pid, status = waitpid(*args)
-        # Inductor's own subprocesses may crash by design, as they try CPU instructions.
-        if status and "multiprocessing." in str(sys._getframe(1).f_globals.get("__name__")):
-            write("worker", lambda: {"status": status})
-        return pid, status
+        return pid, record_child(status)
 
     return wrapper
+
+
+def record_child(status: int) -> int:
+    if not status:
+        return status
+    frame, callers = sys._getframe(2), []
+    while frame:
+        callers.append(str(frame.f_globals.get("__name__")).partition(".")[0])
+        frame = frame.f_back  # type: ignore[assignment]
+    if callers[0] == "multiprocessing":
+        write("worker", lambda: {"status": status})
+    # Inductor's own subprocesses may crash by design, as they try CPU instructions.
+    elif "torch" not in callers:
+        write("child", lambda: {"status": status})
+    return status
+
+
+def watch_system() -> None:
+    original = os.system
+
+    def system(command: Any) -> int:
+        return record_child(original(command))
+
+    # Tests of torch.load pickle this function, which must then be found under its usual name.
+    system.__module__, system.__qualname__ = original.__module__, "system"
+    os.system = sys.modules[original.__module__].system = system  # type: ignore[attr-defined]
+
+
+def watch_threads() -> None:
+    """pytest replaces threading.excepthook, so this watches the code that calls it."""
+    make = threading._make_invoke_excepthook  # type: ignore[attr-defined]
+    threading._make_invoke_excepthook = lambda: observed(  # type: ignore[attr-defined]
+        make(), lambda _: record_exception(sys.exc_info()[1], "thread")
+    )
+
+
+def tell(event: str, **data: object) -> None:
+    write(event, lambda: data)
+
+
+def prepare_comparison() -> None:
+    swap = __import__("repromatrix_swap")
+    swap.seed_generators(int(os.environ["REPROMATRIX_PROBE_SEED"]))
+    if ROLE != "compiled":
+        swap.run_eagerly(tell)
+    if ROLE == "eager-again":
+        swap.skew_clocks()
+    # Apart from the warnings and logs that only compiling brings. Children inherit it.
+    path = os.environ.pop("REPROMATRIX_PROBE_STDOUT", "")
+    if path:
+        os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), 1)
 
 
 def load_shadowed_sitecustomize() -> None:
@@ -202,14 +252,19 @@ def install() -> None:
     threading.excepthook = observed(
         threading.excepthook, lambda details: record_exception(details.exc_value, "thread")
     )
+    if hasattr(threading, "_make_invoke_excepthook"):
+        watch_threads()
     for owner, name in ((sys, "exit"), (builtins, "exit"), (builtins, "quit")):
         setattr(owner, name, observed(getattr(owner, name), on_exit_request))
     # Forked children end here, and skip atexit.
     os._exit = observed(os._exit, lambda *_: record_end("abrupt"))
     os.waitpid = watching_workers(os.waitpid)
+    watch_system()
     atexit.register(record_end, "normal")
     if BACKEND:
-        __import__("repromatrix_swap").swap_backend(BACKEND, lambda: write("swap", dict))
+        __import__("repromatrix_swap").swap_backend(BACKEND, tell)
+    if ROLE:
+        prepare_comparison()
 
 
 if FILE:

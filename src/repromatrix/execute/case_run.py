@@ -1,0 +1,51 @@
+"""Runs a case as its header asks: with its files and ranks, and beside eager runs to compare."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from repromatrix.cases.without_cuda import without_cuda
+from repromatrix.execute.attempt import ScriptRun, ScriptSetup, run_script
+from repromatrix.model.case import Case
+from repromatrix.model.records import EagerComparison, EagerRun
+
+
+def with_inputs(setup: ScriptSetup, case: Case) -> ScriptSetup:
+    symptoms = (str(value) for one in case.symptoms for value in one.keys.values())
+    return replace(
+        setup,
+        arguments=case.arguments,
+        variables=case.variables,
+        ranks=case.ranks,
+        files=case.files,
+        public_text="\n".join([case.source, *symptoms]),
+    )
+
+
+def run_case(
+    setup: ScriptSetup, case: Case, packages: Sequence[str] = (), on_cpu: bool = False
+) -> tuple[ScriptRun, EagerComparison | None]:
+    setup, source = with_inputs(setup, case), case.source
+    if on_cpu:
+        source = without_cuda(source.encode()).decode()
+        files = [(n, without_cuda(data) if n.endswith(".py") else data) for n, data in case.files]
+        setup = replace(setup, files=files)
+    if not case.compares_with_eager:
+        return run_script(setup, source, packages), None
+
+    run = run_script(replace(setup, role="compiled"), source, packages)
+    eager = replace(
+        setup,
+        seed=run.hash_seed,
+        compile_backend="",
+        compiler_cache=None,
+        # For what compiles without torch.compile, such as torch._dynamo.optimize.
+        variables=(*setup.variables, ("TORCHDYNAMO_DISABLE", "1")),
+    )
+    others = []
+    if run.ending.exit_code is not None and not run.fault:
+        others.append(run_script(replace(eager, role="eager"), source))
+        if others[0].stdout != run.stdout and others[0].ending.exit_code == 0:
+            others.append(run_script(replace(eager, role="eager-again"), source))
+    fault = next(filter(None, (one.fault for one in (run, *others))), "")
+    runs = tuple(EagerRun(one.ending, one.probe, one.stdout, one.log) for one in others)
+    return replace(run, fault=fault), EagerComparison(run.stdout, runs)
