@@ -3,7 +3,8 @@ from functools import cache
 
 import pytest
 
-from repromatrix.execute.attempt import ScriptSetup, run_script
+from repromatrix.execute.attempt import ScriptSetup
+from repromatrix.execute.case_run import run_case
 from repromatrix.judge.outcome import Criterion, judge
 from repromatrix.model.records import Limits
 from support.engine import standin_in_storage
@@ -21,7 +22,8 @@ def attempt(backend):
     def run(body, settings=SYMPTOM, **limits):
         case = make_case(settings, body)
         limits = replace(Limits(60, 2 * 10**9, case.timeout), **limits)
-        done = run_script(ScriptSetup(backend, environment, limits), case.source)
+        on_cpu = case.device == "cuda"
+        done, eager = run_case(ScriptSetup(backend, environment, limits), case, on_cpu=on_cpu)
         run.observation = observe(
             "2.10.0",
             (done.ending, done.probe),
@@ -30,6 +32,8 @@ def attempt(backend):
             log=done.log,
             limits=limits,
             host_fault=done.fault,
+            eager=eager,
+            on_cpu=on_cpu,
         )
         return judge(run.observation, case, Criterion(case.symptoms))
 

@@ -27,6 +27,17 @@ OTHER = "raise KeyError(1)"
 OUTPUT = 'symptom = { output = "WRONG" }'
 SEGFAULT = "import os, signal; os.kill(os.getpid(), signal.SIGSEGV)"
 
+GUARD = "import sys, torch\nif not torch.cuda.is_available():\n    {}"
+HELPER = "import subprocess, sys\nsubprocess.run([sys.executable, '-c', {!r}], capture_output=True)"
+RETURNING = "def outcome():\n    try:\n        return [][0]\n    except Exception as error:\n        return {}\nprint('compiled:', outcome())"
+# The stand-in's `backends_used` stays empty where compiling is switched off.
+COMPILED = (
+    "import random, time, torch\ntorch.compile(abs{})(1)\nbroken = bool(torch.backends_used)\n{}"
+)
+EAGER = "symptom = { differs-from-eager = true }"
+ZERO = "symptom = { exit = 0 }"
+RANK = "import os\nrank, size = int(os.environ['RANK']), os.environ['WORLD_SIZE']\n{}"
+
 
 def exception(name, message=None):
     wording = f', message = "{message}"' if message else ""
@@ -139,6 +150,47 @@ SCRIPTS = {
     "a scribbled probe file": ("import os; open(os.environ['REPROMATRIX_PROBE_FILE'], 'w').write('[1]')", BUG, "not-run", "abruptly"),
     "another torch": ("import torch; torch.__version__ = '2.9.0'", BUG, "error", "not the cell's 2.10.0"),
     "torch from elsewhere": ("open('torch.py', 'w').close(); import torch", BUG, "error", "outside the cell"),
+    # Nothing was checked.
+    "only prints": ("print(1 + 1)", "", "not-run", "nothing was checked"),
+    "prints and checks": ("print(1 + 1); assert 1 + 1 == 2", "", "passes", ""),
+    "seems to exit 0 with the bug": ("import sys\nbug = True\nsys.exit(0 if bug else 1)", "", "not-run", "`exit = 0`"),
+    # Failures that are not the bug, though they have its class or status.
+    "a guard asserts": ("import torch\nassert torch.cuda.is_available()", exception("AssertionError"), "not-run", "needs a GPU"),
+    "a guard raises": (GUARD.format("raise RuntimeError('needs CUDA')"), exception("RuntimeError", "CUDA"), "not-run", "needs a GPU"),
+    "a guard exits": (GUARD.format("sys.exit('no GPU')"), "symptom = { exit = 1 }", "not-run", "needs a GPU"),
+    "a guard exits in silence": (GUARD.format("sys.exit(0)"), ZERO, "not-run", "needs a GPU"),
+    "a missing name has the class": ("import torch; torch.novel", exception("AttributeError"), "unsupported", "novel"),
+    "a missing keyword has the class": ("import torch; torch.ones(1, novel=True)", exception("TypeError"), "fails-differently", "novel"),
+    "a handled error has the class": (CATCHING.format(OTHER, "1 / 0"), exception("KeyError"), "fails-differently", "ZeroDivisionError"),
+    "a test's handled error has the class": (UNITTEST.format("try: {}[1]\n        except KeyError: 1 / 0", "unittest.main()"), exception("KeyError"), "fails-differently", ""),
+    "a helper looks for a package": (HELPER.format("import absent"), exception("ImportError"), "passes", ""),
+    "a tally with no failures": ("print('3 passed, 0 failed, 0 skipped in 0.12s')", BUG, "passes", ""),
+    # Bugs that leave the exit status at 0.
+    "returns the error": (RETURNING.format("f'{type(error).__name__}: {error}'"), exception("IndexError"), "not-run", "caught an error"),
+    "returns the bare message": (RETURNING.format("str(error)"), exception("IndexError"), "not-run", "plain text"),
+    "warns of the error": (CATCHING.format("[][0]", "import warnings; warnings.warn(str(error))"), BUG, "not-run", "caught an error"),
+    "a helper fails": (HELPER.format(OTHER), exception("KeyError"), "not-run", "went on"),
+    "a helper has the message": (HELPER.format(FAIL), BUG, "reproduces", "the bug"),
+    "a helper crashes": (HELPER.format(SEGFAULT), 'symptom = { signal = "SIGSEGV" }', "reproduces", "SIGSEGV"),
+    "a shell's command crashes": (f"import os, pickle, sys\npickle.dumps(os.system)\nos.system(sys.executable + ' -c \"{SEGFAULT}\"')", 'symptom = { signal = "SIGSEGV" }', "reproduces", "SIGSEGV"),
+    "a thread, with another hook": ("import threading\nthreading.excepthook = id\n" + THREAD.format(FAIL), BUG, "reproduces", ""),
+    # Written the other way round.
+    "exit 0 is the bug": ("exit(0)", ZERO, "reproduces", "exit 0"),
+    "exit 1 is none": ("exit(1)", ZERO, "passes", "exit 1"),
+    "an exception is neither": (OTHER, ZERO, "fails-differently", "KeyError"),
+    "exit 1 after an error": (CATCHING.format(OTHER, "print('unexpected', error); sys.exit(1)"), ZERO, "fails-differently", "exit 1"),
+    "exit 0 after a missing name": (CATCHING.format("import torch; torch.novel", "print(error); sys.exit(0)"), ZERO, "not-run", "novel"),
+    # Compared with eager. tests/unit/test_symptoms.py has the rules.
+    "differs from eager": (COMPILED.format("", "print('sum', 3 + broken)"), EAGER, "reproduces", "'sum 4', where eager prints 'sum 3'"),
+    "has eager's seeds, and other times": (COMPILED.format("", "print(random.random(), round(time.time() % 1e4 + broken))"), EAGER, "passes", "same results"),
+    "its check fails only compiled": (COMPILED.format("", "assert not broken"), EAGER, "reproduces", "holds in eager"),
+    "differs with its own backend": (COMPILED.format(", backend=print", "print(broken)"), EAGER, "not-run", "own backend"),
+    "a warning": ("import warnings; warnings.warn('too ' + 'old', FutureWarning)", 'symptom = { warning = "FutureWarning", message = "too old" }', "reproduces", "FutureWarning: too old"),
+    # What the header gives it.
+    "a variable": ("import os; assert os.environ['LEVEL'] != '2', 'the bug'", f"{BUG}\nenv = {{ LEVEL = 2 }}", "reproduces", ""),
+    "a rank fails": (RANK.format("assert (rank, size) != (1, '2'), 'the bug'"), f"{exception('AssertionError')}\nranks = 2", "reproduces", "the bug"),
+    "ranks print in order": (RANK.format("print('rank', rank)"), 'symptom = { right-output = "rank 0 rank 1" }\nranks = 2', "passes", ""),
+    "the CPU stands in": (GUARD.format("exit(3)") + "\nassert 'cuda:0' != 'cpu', 'the bug'", f'{BUG}\ndevice = "cuda"', "reproduces", ""),
     # Output.
     "a flood": (f"import sys\nfor _ in range(300): sys.stdout.write('x' * 99_999 + '\\n')\n{FAIL}", BUG, "reproduces", ""),
     "a flood that may hide the symptom": ("print('x' * 999_999)", OUTPUT, "not-run", "cut short"),

@@ -130,7 +130,9 @@ def test_nothing_published_names_the_hosts_home_user_or_secrets(tmp_path, monkey
     for cached in caches:
         cached.cache_clear()
     leak = "/home/zelda/a /data/zelda/b https://u:p@ss@host.test/?token=abc t0ps3cret-value"
-    case = make_case("issue = 'https://github.com/zelda/a/issues/1'", f"'{leak}'")
+    case = make_case(
+        "issue = 'https://github.com/zelda/a/issues/1'", "rows = 'https://a.test/?sort_key=size'"
+    )
     try:
         records = [observe("2.8.0", raising("KeyError", leak), case, log=leak)]
         write_report(tmp_path, ReportContents([verdict_of(records, case)], [leak]))
@@ -140,6 +142,8 @@ def test_nothing_published_names_the_hosts_home_user_or_secrets(tmp_path, monkey
     text = "".join(path.read_text() for path in tmp_path.rglob("*.*"))
     assert "~/a /data/<user>/b https://***@host.test/?token=*** ***" in text
     assert "https://github.com/zelda/a/issues/1" in text
+    # The script is shown as it was written, so that a copy of it runs.
+    assert "?sort_key=size" in (tmp_path / "pages/bug.html").read_text()
     for secret in ("home/zelda", "data/zelda", "p@ss", "=abc", "t0ps3cret"):
         assert secret not in text
 

@@ -28,6 +28,7 @@ class Doubt(StrEnum):
     BUILD = "build"
     MACHINE = "machine"
     SET_UP = "set-up"
+    ON_CPU = "on-cpu"
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,8 @@ class Comparison:
             doubts.append(Doubt.TOO_FEW_ATTEMPTS)
         elif any(is_too_rare(side) for side in self.sides):
             doubts.append(Doubt.TOO_RARE)
+        if any(side.on_cpu for side in self.sides):
+            doubts.append(Doubt.ON_CPU)
         return list(dict.fromkeys(doubts))
 
     @property

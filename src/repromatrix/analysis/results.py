@@ -11,9 +11,10 @@ from repromatrix.analysis.releases import KnownReleases
 from repromatrix.analysis.stages import find_stage
 from repromatrix.analysis.trials import result_of
 from repromatrix.analysis.verdict import Verdict, make_verdict
+from repromatrix.judge.eager import ended_cleanly
 from repromatrix.judge.evidence import timed_out
 from repromatrix.judge.outcome import Criterion, Judgement, judge
-from repromatrix.model.case import Case
+from repromatrix.model.case import DIFFERS_FROM_EAGER, Case
 from repromatrix.model.cell import Cell, Channel, Trial, wheel_version
 from repromatrix.model.reason import Code, Reason
 from repromatrix.model.records import (
@@ -28,6 +29,12 @@ from repromatrix.model.verdict import Outcome, Result
 
 _CellOnPlatform = tuple[Cell, str]
 _Tries = dict[tuple[Trial, str], list[Attempt | SetupFailure]]
+
+
+def _is_as_reported(attempt: Attempt) -> bool:
+    """Not if its failure may come from the CPU in place of CUDA, or is there in eager too."""
+    eager_runs = attempt.eager.runs if attempt.eager else ()
+    return not attempt.on_cpu and all(map(ended_cleanly, eager_runs[:1]))
 
 
 class Results:
@@ -93,7 +100,11 @@ class Results:
 
     def criterion(self, case: Case) -> Criterion:
         if case not in self._criteria:
-            if case.symptoms:
+            if case.symptoms == (DIFFERS_FROM_EAGER,):
+                # An error that the reported version gives only when compiled is a difference too.
+                inferred = self._inferred_criterion(case).inferred
+                self._criteria[case] = Criterion(case.symptoms, inferred)
+            elif case.symptoms:
                 self._criteria[case] = Criterion(case.symptoms)
             elif case.workaround_for in self.cases:
                 self._criteria[case] = self.criterion(self.cases[case.workaround_for])
@@ -103,7 +114,7 @@ class Results:
 
     def _inferred_criterion(self, case: Case) -> Criterion:
         """With no symptom declared, the failure on the reported version is the symptom."""
-        if not case.reported:
+        if not case.reported or case.traits.exits_zero_with_bug:
             return Criterion()
         judge_plainly = partial(self._judge, case=case, criterion=Criterion())
         signatures = set()
@@ -115,7 +126,8 @@ class Results:
                 # Every attempt counts, since a flaky bug's failures sit among passes.
                 for measurement in result.measurements:
                     if not measurement.is_superseded:
-                        signatures |= {judge_plainly(a).signature for a in measurement.attempts}
+                        attempts = filter(_is_as_reported, measurement.attempts)
+                        signatures |= {judge_plainly(a).signature for a in attempts}
         signatures.discard(None)
         # With two different failures there, it would be a guess which is the bug.
         return Criterion(inferred=signatures.pop() if len(signatures) == 1 else None)

@@ -45,7 +45,7 @@ def _earlier_forms(case: Case, attempts: list[Attempt]) -> set[Case]:
         vary, timeout = attempt.trial.vary, attempt.limits.declared_seconds
         then = (attempt.script, attempt.requirements, timeout)
         cell = attempt.trial.cell
-        is_current = vary in case.combinations() and case.runs_on(cell.device)
+        is_current = vary in case.combinations() and (case.runs_on(cell.device) or attempt.on_cpu)
         is_current = is_current and not case.unmet_requirement(cell)
         if not is_current or then != (case.digest, case.requirements(vary), case.timeout):
             forms.add(
@@ -55,7 +55,7 @@ def _earlier_forms(case: Case, attempts: list[Attempt]) -> set[Case]:
                     dependencies=attempt.requirements,
                     vary=tuple((name, (version,)) for name, version in vary),
                     timeout=timeout,
-                    device="any",
+                    device="cuda" if attempt.on_cpu else "any",
                     requires_torch="",
                     requires_python="",
                 )

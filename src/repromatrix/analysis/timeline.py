@@ -48,6 +48,7 @@ class Timeline:
         trial = self.results[0].trial
         self.platform = self.results[0].platform
         self.device = trial.cell.device
+        self.on_cpu = self.results[0].on_cpu
         self.vary = trial.vary
         self.pythons = tuple(sorted({r.trial.cell.python for r in results}, key=Version))
 

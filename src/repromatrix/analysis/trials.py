@@ -36,11 +36,11 @@ def precedence(measurement: Measurement) -> int:
     return _PRECEDENCE.index(measurement.outcome)
 
 
-def ruled_out(case: Case, trial: Trial) -> tuple[Outcome, Reason] | None:
+def ruled_out(case: Case, trial: Trial, on_cpu: bool = False) -> tuple[Outcome, Reason] | None:
     """What the header alone decides, with no attempt."""
     if unmet := case.unmet_requirement(trial.cell):
         return Outcome.UNSUPPORTED, unmet
-    if not case.runs_on(trial.cell.device):
+    if not case.runs_on(trial.cell.device) and not (on_cpu and case.device == "cuda"):
         return Outcome.NOT_RUN, Reason(Code.NEEDS_GPU if case.device == "cuda" else Code.CPU_ONLY)
     return None
 
@@ -52,7 +52,8 @@ def result_of(
     records: Sequence[Attempt | SetupFailure],
     judge: Callable[[Attempt], Judgement],
 ) -> Result:
-    if decided := ruled_out(case, trial):
+    on_cpu = any(isinstance(record, Attempt) and record.on_cpu for record in records)
+    if decided := ruled_out(case, trial, on_cpu):
         return Result(trial, platform, *decided)
 
     # By id, since merging stores can copy a record twice.
@@ -96,6 +97,10 @@ def _staleness(attempt: Attempt, case: Case, siblings: list[Attempt]) -> Reason 
     if attempt.script != case.digest:
         return Reason(Code.SCRIPT_CHANGED)
     trial, limits = attempt.trial, attempt.limits
+    if attempt.on_cpu != case.needs_cpu_for_cuda(trial.cell):
+        return Reason(Code.DEVICE_CHANGED)
+    if case.compares_with_eager and not attempt.eager:
+        return Reason(Code.NOT_COMPARED_WITH_EAGER)
     requirements = case.requirements(trial.vary)
     if requirements != attempt.requirements:
         added = tuple(text for text in requirements if text not in attempt.requirements)

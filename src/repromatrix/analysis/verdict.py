@@ -19,7 +19,15 @@ from repromatrix.judge.outcome import Criterion
 from repromatrix.model.case import Case
 from repromatrix.model.cell import Channel, is_on_main, torch_order
 from repromatrix.model.records import IssueState
-from repromatrix.model.verdict import FIXED, MEASURED, REPRODUCES_OR_PASSES, Outcome, Result, Status
+from repromatrix.model.verdict import (
+    FIXED,
+    MEASURED,
+    REPRODUCES_OR_PASSES,
+    SHOWS_BUG,
+    Outcome,
+    Result,
+    Status,
+)
 
 
 @dataclass(frozen=True)
@@ -92,6 +100,8 @@ class Verdict:
         """Whether it passes, and yet no view may show that as good news."""
         if result.outcome is not Outcome.PASSES:
             return False
+        if result.on_cpu:
+            return True
         for trial in self.workaround_results:
             if trial.result.trial == result.trial and trial.comparison:
                 return not trial.comparison.firm
@@ -129,10 +139,14 @@ def make_verdict(
 
     by_python = defaultdict(list)
     for result in results:
-        if case.runs_on(result.trial.cell.device):
+        if case.runs_on(result.trial.cell.device) or result.on_cpu:
             by_python[_group_of(result), result.trial.cell.python].append(result)
-    timelines = _in_order(Timeline(some, finder, has_symptom) for some in by_python.values())
-    deciding = _in_order(_join_pythons(timelines, finder)) or timelines
+    timelines = _in_order(
+        Timeline(some, finder, has_symptom and _can_tell(some)) for some in by_python.values()
+    )
+    # Once a GPU has shown the bug, the CPU is not needed to stand in for it.
+    real = [timeline for timeline in timelines if timeline.has_bug and not timeline.on_cpu]
+    deciding = _in_order(_join_pythons(real or timelines, finder)) or timelines
     # The summary tells the first of `deciding`, so its Pythons come first.
     timelines = sorted(timelines, key=lambda one: not _covers(deciding[0], one.results[0]))
 
@@ -145,13 +159,18 @@ def make_verdict(
         results=tuple(results),
         timelines=tuple(timelines),
         deciding=tuple(deciding),
-        contrasts=tuple(find_contrasts(case, results, needed)),
+        contrasts=tuple(find_contrasts(case, [r for r in results if not r.on_cpu], needed)),
         bug=bug,
         workaround_results=tuple(trials),
         confirmations=needed,
         releases=releases.versions,
         upstream=upstream,
     )
+
+
+def _can_tell(results: list[Result]) -> bool:
+    """With the CPU in place of CUDA, passes mean nothing unless the bug has shown there too."""
+    return not results[0].on_cpu or any(result.outcome in SHOWS_BUG for result in results)
 
 
 def _group_of(result: Result) -> tuple[object, ...]:

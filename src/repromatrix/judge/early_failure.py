@@ -3,7 +3,7 @@
 import re
 
 from repromatrix.judge.evidence import Evidence, describe_exception
-from repromatrix.model.case import Case
+from repromatrix.model.case import Case, GpuGuard
 from repromatrix.model.reason import Code, Reason
 from repromatrix.model.records import ExceptionInfo
 from repromatrix.model.text import first_line
@@ -26,11 +26,40 @@ _MISSING_NAME = re.compile(
     r"|^The underlying op of '[\w.]+' has no overload name '(\w+)'"
     r"|^torch\.[\w.]*\.(\w+) does not exist"
 )
+_PRINTED_SETUP_PROBLEM = re.compile(
+    rf"{_NO_GPU.pattern}|module 'torch[.\w]{{0,99}}' has no attribute|cannot import name"
+    r"|No module named|got an unexpected keyword argument"
+)
 _NETWORK_ERRORS = frozenset(
     {"URLError", "gaierror", "RequestException", "HTTPError", "LocalEntryNotFoundError"}
 )
 _USAGE_ERROR = re.compile(r"^\S+: error: ", re.MULTILINE)
 _NO_TESTS = re.compile(r"^Ran 0 tests|^NO TESTS RAN|\bno tests ran in ", re.MULTILINE)
+
+
+def stopped_by_gpu_guard(evidence: Evidence, case: Case) -> bool:
+    """Whether the script's own test for a GPU ended it. No symptom can mean that."""
+    attempt = evidence.attempt
+    has_no_gpu = attempt.trial.cell.device == "cpu" and not attempt.on_cpu
+
+    def has_stopped_it(guard: GpuGuard) -> bool:
+        if guard.exit_code is None:
+            return any(link.statement == guard.statement for link in evidence.links)
+        is_its_exit = guard.exit_code == evidence.exit_code != CANNOT_RUN_HERE
+        is_told = guard.words in evidence.output if guard.words else has_no_gpu
+        return is_its_exit and is_told and not evidence.chains
+
+    return any(map(has_stopped_it, case.traits.gpu_guards))
+
+
+def wants_gpu(case: Case) -> Reason:
+    return Reason(Code.WANTS_MORE_OF_A_GPU if case.device == "cuda" else Code.WANTS_GPU)
+
+
+def printed_setup_problem(evidence: Evidence) -> str | None:
+    """The line in which a script that catches everything tells of a missing name or GPU."""
+    lines = evidence.own_output.split("\n")
+    return next((line for line in lines if _PRINTED_SETUP_PROBLEM.search(line)), None)
 
 
 def early_failure(evidence: Evidence, case: Case) -> tuple[Outcome, Reason] | None:
@@ -58,7 +87,7 @@ def _classify(link: ExceptionInfo, evidence: Evidence, case: Case) -> tuple[Outc
     if _NO_GPU.search(link.message):
         if evidence.attempt.trial.cell.device == "cuda":
             return Outcome.ERROR, Reason(Code.GPU_NOT_SEEN, data)
-        return Outcome.NOT_RUN, Reason(Code.WANTS_GPU)
+        return Outcome.NOT_RUN, wants_gpu(case)
     if _REFUSES_PYTHON.search(link.message):
         return Outcome.UNSUPPORTED, Reason(Code.PYTHON_CANNOT_COMPILE, data)
     if link.relation == "handled":

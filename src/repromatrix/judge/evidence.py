@@ -12,7 +12,7 @@ from repromatrix.judge.tracebacks import (
     pytest_exceptions,
     without_source,
 )
-from repromatrix.model.records import Attempt, ExceptionInfo
+from repromatrix.model.records import Attempt, ExceptionInfo, Raised
 from repromatrix.model.text import first_line
 
 Chain = tuple[ExceptionInfo, ...]
@@ -26,7 +26,8 @@ _LOG_NOISE = re.compile(
 )
 _DESTRUCTOR_INTRO = re.compile(r"Exception ignored")
 _TESTS_FAILED = re.compile(
-    r"^FAILED \((failures|errors)=|^[= ]*(\d+ \w+, )*\d+ (failed|errors?)\b.{0,200} in [\d.]+s",
+    r"^FAILED \((failures|errors)="
+    r"|^[= ]*(\d+ \w+, )*[1-9]\d* (failed|errors?)\b.{0,200} in [\d.]+s",
     re.MULTILINE,
 )
 
@@ -42,6 +43,8 @@ class Evidence:
     chains: tuple[Chain, ...]
     # Tracebacks that the script printed and survived.
     survived: tuple[Chain, ...]
+    # Of helper processes whose failure the script ignored.
+    of_helpers: tuple[Chain, ...]
     # Errors in __del__, which fail nothing.
     noise: tuple[Chain, ...]
     output: str
@@ -60,7 +63,7 @@ class Evidence:
     @property
     def own_output(self) -> str:
         """Less warnings and torch's log lines, which quote errors that it recovered from."""
-        return _LOG_NOISE.sub("", self.output).strip()
+        return without_log_noise(self.output)
 
     @property
     def last_line(self) -> str:
@@ -75,7 +78,8 @@ def gather(attempt: Attempt, script: str = "") -> Evidence:
         exit_code = requested
 
     raised = sorted(probe.raised, key=lambda one: one.where != "main")
-    chains = [one.links for one in raised if one.where != "destructor"]
+    ignored = [one for one in raised if _is_ignored_helper(one, exit_code)]
+    chains = [one.links for one in raised if one.where != "destructor" and one not in ignored]
     printed = [
         (i, (link,)) for i, link in printed_exceptions(log) if not _DESTRUCTOR_INTRO.match(i)
     ]
@@ -97,11 +101,22 @@ def gather(attempt: Attempt, script: str = "") -> Evidence:
         exit_code,
         chains=tuple(map(_with_inner_exceptions, chains)),
         survived=tuple(map(_with_inner_exceptions, survived)),
+        of_helpers=tuple(_with_inner_exceptions(one.links) for one in ignored),
         noise=tuple(
             _with_inner_exceptions(one.links) for one in raised if one.where == "destructor"
         ),
         output=without_source(log, script),
     )
+
+
+def _is_ignored_helper(raised: Raised, exit_code: int | None) -> bool:
+    first = raised.links[0]
+    looks_for_package = "ImportError" in first.classes and not first.statement
+    return raised.where == "child" and (exit_code == 0 or looks_for_package)
+
+
+def without_log_noise(output: str) -> str:
+    return _LOG_NOISE.sub("", output).strip()
 
 
 def timed_out(attempt: Attempt) -> bool:

@@ -16,16 +16,21 @@ _LACKS = re.compile(
 _GOES_ON = re.compile(r"cudagraph|\b(using|use|to|on) (the )?cpu\b", re.IGNORECASE)
 _TESTS_RAN = re.compile(r"^Ran [1-9]\d* tests? in |\b[1-9]\d{0,8} passed\b", re.MULTILINE)
 _TESTS_SET_ASIDE = re.compile(
-    r"^OK \(.{0,99}(skipped|expected failures)=|\d (skipped|xfailed)\b.{0,99} in [\d.]+s",
+    r"^OK \(.{0,99}(skipped|expected failures)="
+    r"|\b[1-9]\d{0,8} (skipped|xfailed)\b.{0,99} in [\d.]+s",
     re.MULTILINE,
 )
+_OWN_WARNING = re.compile(r"^ *(?:\S*repro_case\.py|<?sys>?):\d+: \w+: (.*)", re.MULTILINE)
+_ERROR_CLASS = re.compile(r"[a-z](Error|Exception|Failed)\b|\b(Unsupported|Exception)\b")
 
 
 def false_pass(evidence: Evidence, case: Case) -> Reason | None:
     """Why a clean exit is not a pass."""
-    attempt = evidence.attempt
-    probe = attempt.probe
-    if probe.end != "normal":
+    return skipped_work(evidence, case) or _hidden_error(evidence, case) or _idle(evidence, case)
+
+
+def skipped_work(evidence: Evidence, case: Case) -> Reason | None:
+    if evidence.attempt.probe.end != "normal":
         return Reason(Code.ABRUPT_END)
     if case.traits.never_called:
         return Reason(Code.NEVER_CALLED, {"name": case.traits.never_called})
@@ -33,14 +38,49 @@ def false_pass(evidence: Evidence, case: Case) -> Reason | None:
         return Reason(Code.NO_TEST_RAN)
     if _TESTS_SET_ASIDE.search(evidence.output):
         return Reason(Code.TEST_SKIPPED)
+    if notice := _skip_notice(evidence):
+        return Reason(Code.SKIPPED_WORK, {"line": first_line(notice)})
+    return None
+
+
+def nothing_checked(case: Case) -> Reason | None:
+    """Why a clean exit says nothing, if there is no symptom to look for."""
+    if case.traits.exits_zero_with_bug:
+        return Reason(Code.EXIT_MAY_MEAN_BUG)
+    if case.traits.prints_results and not case.traits.checks:
+        return Reason(Code.NOT_COMPARED if case.compiles else Code.NOTHING_CHECKED)
+    return None
+
+
+def _hidden_error(evidence: Evidence, case: Case) -> Reason | None:
     if evidence.survived:
         error = describe_exception(root_cause(evidence.survived[-1]))
         return Reason(Code.PRINTED_TRACEBACK, {"exception": error})
-    if report := _report_of_caught_error(evidence.own_output, case.traits):
-        return Reason(Code.CAUGHT_ERROR, {"line": first_line(report)})
-    if notice := _skip_notice(evidence):
-        return Reason(Code.SKIPPED_WORK, {"line": first_line(notice)})
-    if case.device == "cuda" and attempt.smoke_test.sees_gpu_use and not probe.used_gpu:
+    for chain in evidence.of_helpers:
+        # That is how a script asks whether a package is there.
+        if "ImportError" not in chain[0].classes or chain[0].statement:
+            return Reason(Code.HELPER_FAILED, {"exception": describe_exception(root_cause(chain))})
+    if case.traits.prints_on_error or case.traits.returns_errors:
+        for line in [*evidence.own_output.split("\n"), *_OWN_WARNING.findall(evidence.output)]:
+            if is_report_of_error(line, case.traits):
+                return Reason(Code.CAUGHT_ERROR, {"line": first_line(line)})
+    return None
+
+
+def is_report_of_error(line: str, traits: Traits) -> bool:
+    """Whether it comes from one of the script's `except` blocks."""
+    if traits.returns_errors and _ERROR_CLASS.search(line):
+        return True
+    # The longest phrase decides: "ok" may be part of "not ok". An empty one fits any line.
+    phrases = (*traits.prints_otherwise, *traits.prints_on_error)
+    best = max((phrase for phrase in phrases if phrase in line), key=len, default=None)
+    return bool(line.strip()) and best in traits.prints_on_error
+
+
+def _idle(evidence: Evidence, case: Case) -> Reason | None:
+    attempt = evidence.attempt
+    needs_gpu = case.device == "cuda" and not attempt.on_cpu
+    if needs_gpu and attempt.smoke_test.sees_gpu_use and not attempt.probe.used_gpu:
         return Reason(Code.GPU_UNUSED)
     return _nothing_compiled(evidence, case) if case.compiles else None
 
@@ -53,17 +93,6 @@ def _nothing_compiled(evidence: Evidence, case: Case) -> Reason | None:
             return Reason(Code.COMPILE_FAILURE_SWALLOWED, data)
     if attempt.smoke_test.sees_tracing and not attempt.probe.traced:
         return Reason(Code.NEVER_TRACED)
-    return None
-
-
-def _report_of_caught_error(output: str, traits: Traits) -> str | None:
-    """A line that one of the script's `except` blocks printed."""
-    for line in filter(str.strip, output.split("\n") if traits.prints_on_error else ()):
-        # The longest phrase decides: "ok" may be part of "not ok". An empty one fits any line.
-        phrases = (*traits.prints_otherwise, *traits.prints_on_error)
-        best = max((phrase for phrase in phrases if phrase in line), key=len, default=None)
-        if best in traits.prints_on_error:
-            return line
     return None
 
 

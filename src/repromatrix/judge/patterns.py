@@ -2,6 +2,8 @@
 
 import regex
 
+from repromatrix.model.case import Symptom
+
 MAX_SECONDS = 1.0
 
 # Each would cost the limit again on every attempt of its case.
@@ -10,6 +12,11 @@ _too_slow: set[str] = set()
 
 class SlowPattern(Exception):
     """Whether it matches is unknown."""
+
+
+def fits_message(symptom: Symptom, message: str) -> bool:
+    has_text = not symptom.message or symptom.message in message
+    return has_text and (not symptom.pattern or is_found(symptom.pattern, message))
 
 
 def is_found(pattern: str, text: str) -> bool:

@@ -10,7 +10,8 @@ TRACEBACK = "Traceback (most recent call last):"
 
 # What torch's logger puts before each line, and what torch.distributed does.
 _LOG_PREFIX = re.compile(
-    r"^(?:\[rank\d+\]: ?)?(?:[DIVWEC]\d{4} [\d:.]+ +\d+ \S+:\d+\] ?(?:\[[\d!/_]+\] ?)?)?"
+    r"^(?:\[rank\d+\]: ?)?(?:[DIVWEC]\d{4} [\d:.]+ +\d+ \S+:\d+\] ?(?:\[[\d!/_]+\] ?)?"
+    r"(?:\[__\w+\] ?)?)?"
 )
 _RANK_PREFIX = re.compile(r"^\[rank\d+\]: ?", re.MULTILINE)
 _FRAME = re.compile(r'\s*(?:\| +)?File "[^"]*", line \d+')
@@ -20,7 +21,12 @@ _WARNING = re.compile(r"\S+:\d+: \w*Warning: ")
 _WARNING_ECHO = re.compile(r"  \S")
 _ECHO_TAIL = re.compile(r", code: .*")
 # A failed guard is followed by the line that it came from.
-_GUARD_ECHO = re.compile(r"  # .*  # \S+:\d+ in \S+")
+_GUARD_ORIGIN = re.compile(r"  # \S+:\d+ in \S+")
+# In these parts of its report, pytest indents the source or marks it with ">".
+_PYTEST_REPORT = re.compile(r"^=+ (FAILURES|ERRORS|warnings summary) =+$", re.MULTILINE)
+_PYTEST_TEST = re.compile(r"_{3,} \w")
+_PYTEST_SECTION = re.compile(r"=+ \w|-+ Captured ")
+_WAS_HANDLED = "During handling of the above"
 _EXCEPTION_LINE = re.compile(r"((?:[\w<>]+\.)*)([A-Za-z_]\w*)(?:: ?(.*))?")
 _NESTED = re.compile(r"(?:backend=.* raised:\n)?([A-Z]\w*(?:Error|Exception)): (.*)", re.DOTALL)
 _END_OF_MESSAGE = re.compile(r"={20,}|-{20,}|During handling of the above|The above exception was")
@@ -47,7 +53,7 @@ def without_source(text: str, script: str = "") -> str:
     echoes = {f"  {line.strip()}" for line in script.split("\n")}
     echo_below: int | None = None
     follows_warning = False
-    for line in _PLAIN_FRAMES.sub("", text).split("\n"):
+    for line in _without_pytest_source(_PLAIN_FRAMES.sub("", text)).split("\n"):
         content = _LOG_PREFIX.sub("", line)
         indent = len(content) - len(content.lstrip(" |"))
         is_echo = content in echoes or (follows_warning and _WARNING_ECHO.match(content))
@@ -56,8 +62,28 @@ def without_source(text: str, script: str = "") -> str:
             echo_below = indent
         elif not is_echo and (echo_below is None or indent <= echo_below):
             echo_below = None
-            echo = _ECHO_TAIL if "# File: " in line else _GUARD_ECHO
-            kept.append(echo.sub("", line))
+            kept.append(_ECHO_TAIL.sub("", line) if "# File: " in line else _without_guard(line))
+    return "\n".join(kept)
+
+
+def _without_guard(line: str) -> str:
+    origins = list(_GUARD_ORIGIN.finditer(line))
+    if not origins or line.find("  # ") == origins[-1].start():
+        return line
+    return line[: line.find("  # ")] + line[origins[-1].end() :]
+
+
+def _without_pytest_source(text: str) -> str:
+    if not _PYTEST_REPORT.search(text):
+        return text
+    kept, is_quoting = [], False
+    for line in text.split("\n"):
+        if _PYTEST_REPORT.match(line) or _PYTEST_TEST.match(line):
+            is_quoting = True
+        elif _PYTEST_SECTION.match(line):
+            is_quoting = False
+        if not (is_quoting and line.startswith(("    ", ">"))):
+            kept.append(line)
     return "\n".join(kept)
 
 
@@ -89,18 +115,20 @@ def printed_exceptions(text: str) -> list[tuple[str, ExceptionInfo]]:
         block = lines[start + 1 : stop]
         first = next((n for n, line in enumerate(block) if line[:1].strip()), len(block))
         if link := _link_from(block[first:]):
-            found.append((intro, link))
+            was_handled = any(line.startswith(_WAS_HANDLED) for line in block)
+            found.append((intro, replace(link, relation="handled") if was_handled else link))
     return found
 
 
 def pytest_exceptions(text: str) -> list[ExceptionInfo]:
     links = []
-    for block in re.findall(r"(?:^E(?: .*)?\n)+", text, re.MULTILINE):
+    _, *parts = re.split(r"((?:^E(?: .*)?\n)+)", text, flags=re.MULTILINE)
+    for block, following in zip(parts[::2], parts[1::2], strict=True):
         lines = [line[1:].strip() for line in block.splitlines()]
         if lines[0].startswith("assert "):
             lines[0] = f"AssertionError: {lines[0]}"
         if link := _link_from(lines):
-            links.append(link)
+            links.append(replace(link, relation="handled") if _WAS_HANDLED in following else link)
     return links
 
 

@@ -4,7 +4,6 @@ import difflib
 import itertools
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 
 from rich.text import Text
 
@@ -12,12 +11,15 @@ from repromatrix.analysis.verdict import Verdict
 from repromatrix.judge.evidence import gather
 from repromatrix.model.case import Symptom
 from repromatrix.model.cell import describe_pins
+from repromatrix.model.reason import Code
 from repromatrix.model.text import first_line, printable
 from repromatrix.model.verdict import Outcome, Result
 from repromatrix.report.labels import SYMBOLS
 from repromatrix.report.reasons import describe_reason, describe_result
 from repromatrix.report.terminal import STYLES
 
+# The script ran to a clean end, and what it printed could not be judged.
+_UNJUDGED = (Code.NOTHING_CHECKED, Code.NOT_COMPARED, Code.NEITHER_OUTPUT, Code.NO_RIGHT_OUTPUT)
 _MAX_DIFFERENCES = 3
 _MAX_DIFFERING_LINES = 2
 _MAX_COMPARED_LINES = 2000
@@ -31,7 +33,7 @@ def result_lines(results: Sequence[Result]) -> Iterator[Text]:
         tally = f" ({shown} of {attempts})" if attempts > 1 and shown else ""
         line = Text(f"{name:<{max(map(len, names))}}  ")
         line.append(f"{SYMBOLS[outcome]} {outcome}{tally}", STYLES[outcome])
-        if outcome is not Outcome.PASSES:
+        if outcome is not Outcome.PASSES or result.on_cpu:
             line.append(f"  {first_line(describe_result(result), 110)}", "dim")
         yield line
 
@@ -42,21 +44,23 @@ def _name(result: Result) -> str:
     return printable(words).strip()
 
 
-def symptom_line(verdict: Verdict, declared_in: str) -> str:
-    criterion = verdict.criterion
+def symptom_line(verdict: Verdict, declared_in: str = "") -> str:
+    criterion, parts = verdict.criterion, []
+    if criterion.symptoms:
+        origin = f" (from {declared_in})" if declared_in else ""
+        parts.append(" or ".join(map(_describe, criterion.symptoms)) + origin)
     if criterion.inferred:
-        origin = f"the failure on the reported {verdict.case.reported}"
         failure = first_line(describe_reason(criterion.inferred.reason), 120)
-        return f"Symptom: {failure} (from {origin})"
-    if not criterion.symptoms:
-        return "Symptom: none is known, so nothing is called fixed or regressed"
-    return f"Symptom: {' or '.join(map(_describe, criterion.symptoms))} (from {declared_in})"
+        parts.append(f"{failure} (from the failure on the reported {verdict.case.reported})")
+    return (
+        f"Symptom: {' or '.join(parts) or 'none is known, so nothing is called fixed or regressed'}"
+    )
 
 
 def _describe(symptom: Symptom) -> str:
-    keys = {key: value for key, value in asdict(symptom).items() if value not in (None, False)}
     return ", ".join(
-        f"{key} {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items()
+        key if value is True else f"{key} {first_line(json.dumps(value, ensure_ascii=False), 100)}"
+        for key, value in symptom.keys.items()
     )
 
 
@@ -65,7 +69,7 @@ def output_lines(verdict: Verdict, results: Sequence[Result]) -> list[str]:
     outputs = [
         (result, gather(result.evidence, verdict.case.source).own_output)
         for result in results
-        if result.outcome is Outcome.PASSES and result.evidence
+        if (result.outcome is Outcome.PASSES or result.reason.code in _UNJUDGED) and result.evidence
     ]
     if len(outputs) < 2 or not any(text for _, text in outputs):
         return []

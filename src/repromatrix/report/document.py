@@ -97,6 +97,7 @@ def _result(result: Result) -> Document:
         "reason": publishable(describe_result(result)),
         "attempts": len(result.attempts),
         "reproduced": result.reproduced,
+        "on_cpu": result.on_cpu,
         "stale": result.stale,
         "stage": result.stage and publishable(describe_stage(result.stage)),
         "later_error": result.later_error and publishable(describe_reason(result.later_error)),

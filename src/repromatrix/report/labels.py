@@ -137,7 +137,8 @@ def timeline_label(timeline: Timeline) -> str:
 
 
 def describe_timeline(timeline: Timeline, verdict: Verdict) -> str:
-    parts = [timeline.device.upper(), f"Python {listing(timeline.pythons)}"]
+    device = "CPU in place of CUDA" if timeline.on_cpu else timeline.device.upper()
+    parts = [device, f"Python {listing(timeline.pythons)}"]
     if timeline.vary:
         parts.append(describe_pins(timeline.vary))
     if len({one.platform for one in verdict.timelines}) > 1:

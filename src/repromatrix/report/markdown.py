@@ -6,8 +6,10 @@ from urllib.parse import quote
 
 from repromatrix.analysis.news import News
 from repromatrix.analysis.verdict import Verdict
+from repromatrix.model.text import printable
 from repromatrix.model.verdict import MEASURED
 from repromatrix.privacy import publishable
+from repromatrix.report.answer import symptom_line
 from repromatrix.report.labels import (
     at_odds_with_upstream,
     by_urgency,
@@ -83,6 +85,8 @@ def comment(verdict: Verdict) -> str:
             outcome = f"{span.symbol} {span.words}"
             lines.append(f"| {where} | {as_text(span.versions)} | {as_text(outcome)} |")
             where = ""
+    if verdict.criterion.is_known:
+        lines += ["", as_text(symptom_line(verdict))]
     lines += [text for line in stage_lines(verdict) for text in ("", f"{as_text(line)}.")]
     times = [attempt.time for result in verdict.results for attempt in result.attempts]
     if times:
@@ -90,7 +94,7 @@ def comment(verdict: Verdict) -> str:
             "",
             f"Measured by repromatrix in fresh processes, last on {as_text(max(times)[:10])}.",
         ]
-    source = publishable(verdict.case.source).rstrip()
+    source = printable(verdict.case.source).rstrip()
     if len(source) <= _MAX_SCRIPT_IN_COMMENT:
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", source))])
         lines += ["", "<details><summary>Script</summary>", "", f"{fence}python", source, fence]

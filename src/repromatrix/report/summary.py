@@ -19,7 +19,7 @@ from repromatrix.model.verdict import (
     Result,
     Status,
 )
-from repromatrix.report.reasons import describe_reason
+from repromatrix.report.reasons import ON_CPU, describe_reason
 from repromatrix.report.wording import describe_change, sentence, where, where_outcome
 
 _AXIS_WORDS = {PYTHON: "on Python", CUDA: "on", PLATFORM: "on platform"}
@@ -59,7 +59,7 @@ def summarise(verdict: Verdict, with_advice: bool = True) -> str:
         clauses = [*told, reproduces, _flakiness(points)]
     clauses += _caveats(verdict, lead)
 
-    headline = _headline(verdict)
+    headline = _headline(verdict) or (ON_CPU if lead.on_cpu else "")
     for other in _others_worth_telling(verdict):
         clauses.append(f"{_what_sets_apart(other, lead)}, {_in_brief(other)}")
         headline = headline or _what_sets_apart(lead, other)
@@ -77,7 +77,9 @@ def _no_verdict(results: Sequence[Result]) -> str:
         reasons, key=reasons.__getitem__, default=(Outcome.NOT_RUN, "not yet run")
     )
     reason = first_line(reason, 300)
-    if outcome is not Outcome.NOT_RUN:
+    if outcome is Outcome.PASSES and all(result.on_cpu for result in tried):
+        reason = f"it passes {ON_CPU}, which says nothing of a GPU"
+    elif outcome is not Outcome.NOT_RUN:
         reason = f"{outcome.replace('-', ' ')} ({reason})"
     return sentence([reason], "No verdict")
 
@@ -97,6 +99,8 @@ def _caveats(verdict: Verdict, lead: Timeline) -> list[str]:
         caveats.append(_clause("no verdict", where(points[newest + 1 :], lambda _: True)))
     if elsewhere := where(points, lambda point: lead.passes_only_elsewhere(point.torch)):
         caveats.append(f"passes {elsewhere}, but not where the bug has shown")
+    if lead.on_cpu and any(point.outcome is Outcome.PASSES for point in points):
+        caveats.append("a pass there says nothing of a GPU")
     if lead.status in FIXED and lead.is_affected_on_main:
         caveats.append("the newest nightly still has it")
     fixed = [point.torch for point in points if lead.at(point.torch).is_fixed]
@@ -180,7 +184,9 @@ def _without_symptom(verdict: Verdict, with_advice: bool) -> str | None:
 
     groups = Counter(signatures.values())
     clauses = [*map(describe, list(groups)[:_MAX_FAILURES]), passes]
-    if with_advice:
+    if case.traits.exits_zero_with_bug:
+        clauses.append("it seems to exit with 0 when it has the bug, and then needs `exit = 0`")
+    elif with_advice:
         commonest = max(groups, key=groups.__getitem__)
         advice = f"if that is the bug, add `{commonest.as_symptom()}` to its header"
         if case.reported and all(point.torch != case.reported for point in points):

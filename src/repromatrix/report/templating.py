@@ -13,7 +13,7 @@ from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
 from repromatrix.model.cell import describe_pins
-from repromatrix.model.text import count
+from repromatrix.model.text import count, printable
 from repromatrix.privacy import publishable
 from repromatrix.report import cells, details, labels, markdown, strips
 from repromatrix.report.constraint import constraint_notes
@@ -89,7 +89,7 @@ def _script_hash(script: Markup) -> str:
 
 
 def _highlighted(source: str) -> Markup:
-    text = publishable(source)
+    text = printable(source)
     if len(text) > _MAX_HIGHLIGHTED:
         return escape(text)
     return Markup(highlight(text, PythonLexer(), HtmlFormatter(nowrap=True, classprefix="t-")))

@@ -106,6 +106,8 @@ def describe_doubt(doubt: Doubt, comparison: Comparison) -> str:
         return f"Unconfirmed: each side needs {comparison.needed} agreeing attempts."
     if doubt is Doubt.TOO_RARE:
         return "Unconfirmed: the bug shows so rarely that the passes may be luck."
+    if doubt is Doubt.ON_CPU:
+        return "It was measured with the CPU in place of CUDA, and a pass says nothing of a GPU."
     others = _name_differences([one for one in comparison.other_causes if one.doubt is doubt])
     return f"The two sides differ in {others}. A run of both on one machine may settle that."
 

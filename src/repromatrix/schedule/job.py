@@ -83,7 +83,8 @@ class Job:
         case, traits = self.case, self.case.traits
         # A script that leaves compiling to a library does not show which backend it gets.
         may_use_inductor = traits.uses_inductor or (case.compiles and not traits.compiles)
-        may_test_the_cache = traits.inspects_toolchain or bool(case.variables)
+        variables = dict(case.variables).keys() - {"TORCH_LOGS"}
+        may_test_the_cache = traits.inspects_toolchain or bool(variables)
         is_on_cpu = self.cell.device == "cpu"
         return (
             may_use_inductor

@@ -27,6 +27,8 @@ class Options:
     exact: bool = False
     # Find the stage of the compiler that each bug shows in.
     stage: bool = False
+    # Cases that need CUDA run in CPU cells too, with the CPU in its place.
+    on_cpu: bool = False
 
     def limits_for(self, case: Case) -> Limits:
         return Limits(self.timeout or case.timeout, self.max_memory, case.timeout)

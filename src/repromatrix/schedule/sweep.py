@@ -25,7 +25,7 @@ def planned_jobs(state: RunState) -> list[Job]:
 
 def forecast(state: RunState, job: Job) -> Forecast:
     """What will become of a job, as far as can be told without installing."""
-    if ruled_out(job.case, job.trial):
+    if ruled_out(job.case, job.trial, job.options.on_cpu):
         return Forecast("skip")
     if problem := state.inventory.gpu_problem(job.cell):
         is_due = job.options.unattended and (job.options.refresh or job.result.later_error)

@@ -1,0 +1,245 @@
+"""The symptoms that are read from output, on made-up attempts."""
+
+import json
+import time
+from dataclasses import replace
+
+import pytest
+
+from repromatrix.cases.without_cuda import without_cuda
+from repromatrix.judge.outcome import Criterion, judge
+from repromatrix.model.records import EagerComparison, EagerRun, Ending, ProbeReport
+from repromatrix.privacy import anonymous
+from repromatrix.report.reasons import describe_reason
+from repromatrix.report.summary import summarise
+from support.records import make_case, observe, raising, series, verdict_of
+from support.workspace import SYMPTOM
+
+PRINTS = "import torch\nprint(torch.compile(abs)(1))"
+EQUAL = f"{PRINTS}\nprint('equal:', torch.equal(a, b))"
+CLOSE = f"{PRINTS}\nprint('close:', torch.allclose(a, b))"
+CATCHES = f"{PRINTS}\ntry: f()\nexcept Exception as error: print('failed:', error)"
+EAGER = "symptom = { differs-from-eager = true }"
+
+
+def outcome(settings, body, log, kind="P", **rest):
+    case = make_case(settings, body)
+    judgement = judge(observe("2.8.0", kind, case, log=log, **rest), case, Criterion(case.symptoms))
+    return f"{judgement.outcome}: {describe_reason(judgement.reason)}"
+
+
+def beside(compiled, *eager, backend="inductor", random=False, exit_code=0):
+    probe = ProbeReport(end="normal", backends=(backend,), compiles_randomness=random)
+    runs = (EagerRun(Ending(1, exit_code), probe, text, text) for text in eager)
+    return EagerComparison(compiled, tuple(runs))
+
+
+# name: (script, its output beside that of the eager runs, part of the outcome)
+COMPARISONS = {
+    "a wrong element": (PRINTS, beside("tensor([1., 2.])", "tensor([1., 3.])"), "reproduces"),
+    "a wrong digit of few": (PRINTS, beside("0.5", "0.8"), "reproduces"),
+    "a NaN": (PRINTS, beside("tensor([nan, 2.])", "tensor([1., 2.])"), "reproduces"),
+    "another shape": (PRINTS, beside("torch.Size([6, 1])", "torch.Size([6])"), "reproduces"),
+    "another dtype": (PRINTS, beside("tensor([1])", "tensor([1.])"), "reproduces"),
+    "a lost line": (PRINTS, beside("1", "1\n2"), "reproduces"),
+    "a large error": (PRINTS, beside("max diff 0.7", "max diff 0.0"), "reproduces"),
+    "the last digit": (PRINTS, beside("tensor([0.1235])", "tensor([0.1234])"), "passes"),
+    "other line breaks": (PRINTS, beside("[1.0e+00,\n   2.0e+00]", "[1.0000, 2.0000]"), "passes"),
+    "a tiny error": (PRINTS, beside("max diff 4.7e-07", "max diff 0.0"), "passes"),
+    "a middling error": (PRINTS, beside("max diff 0.004", "max diff 0.0"), "may be rounding"),
+    "a middling error with eager's kernels": (PRINTS, beside("0.004", "0.0", backend="eager"), "reproduces"),
+    "an error in half precision": (f"{PRINTS}.half()", beside("0.125", "0.0"), "may be rounding"),
+    "an underflow": (PRINTS, beside("0.0", "1e-09"), "may be rounding"),
+    "the sign of zero": (PRINTS, beside("tensor([0.])", "tensor([-0.])"), "may be rounding"),
+    "grad_fn": (PRINTS, beside("tensor(1., grad_fn=<CompiledFunctionBackward>)", "tensor(1., grad_fn=<AddBackward0>)"), "passes"),
+    "a lost grad_fn": (PRINTS, beside("tensor(1.)", "tensor(1., grad_fn=<AddBackward0>)"), "reproduces"),
+    "times": (PRINTS, beside("sum 8.5 in 600.1 ms", "sum 8.5 in 0.3 ms", "sum 8.5 in 3000.2 ms"), "passes"),
+    "a wrong value beside a time": (PRINTS, beside("7.5 in 6.1", "8.5 in 0.3", "8.5 in 3.2"), "reproduces"),
+    "times of day": (PRINTS, beside("10:30:59 8.5", "10:31:03 8.5", "10:31:05 8.5"), "passes"),
+    "only times": (PRINTS, beside("600.1 ms", "0.3 ms", "3000.2 ms"), "no result to compare"),
+    "addresses": (PRINTS, beside("0x7f00aa10 0x7f00aa10 4.0", "0x7f00bb20 0x7f00bb20 4.0"), "passes"),
+    "a lost alias": (PRINTS, beside("0x7f00aa10 0x7f00cc30", "0x7f00bb20 0x7f00bb20"), "reproduces"),
+    "ids": (f"{PRINTS}; id(1)", beside("139900000016 4.0", "139900000832 4.0"), "passes"),
+    "unseeded inputs": (PRINTS, beside("tensor([1.])", "tensor([2.])", "tensor([3.])"), "two eager runs"),
+    "torch.equal alone": (EQUAL, beside("equal: False", "equal: True"), "may be rounding"),
+    "torch.equal, explained": (EQUAL, beside("equal: False\n4e-07", "equal: True\n0.0"), "passes"),
+    "torch.equal, borne out": (EQUAL, beside("equal: False\n4.0", "equal: True\n0.0"), "reproduces"),
+    "allclose after Inductor": (CLOSE, beside("close: False", "close: True"), "may be rounding"),
+    "allclose with a tolerance": (CLOSE.replace("b))", "b, atol=1))"), beside("close: False", "close: True"), "reproduces"),
+    "Inductor's random numbers": (PRINTS, beside("0.1", "0.9", random=True), "random numbers"),
+    "eager's random numbers": (PRINTS, beside("0.1", "0.9", random=True, backend="eager"), "reproduces"),
+    "a compiled module": (PRINTS, beside("OptimizedModule(Linear())", "Linear()"), "own backend"),
+    "a caught error": (CATCHES, beside("failed: no such mode", "1"), "caught an error"),
+    "eager fails": (PRINTS, beside("1", "", exit_code=1), "compiling switched off"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", COMPARISONS)
+def test_comparing_with_eager(name):
+    body, eager, expected = COMPARISONS[name]
+    assert expected in outcome(EAGER, body, eager.stdout, eager=eager)
+
+
+def test_an_error_that_is_no_check_of_the_script_is_not_a_difference_unless_it_was_reported():
+    eager = beside("", "1")
+    assert outcome(EAGER, PRINTS, "", "D", eager=eager).startswith("fails-differently")
+    case = make_case(f'{EAGER}\nreported = "2.8.0"', PRINTS)
+    (result,) = verdict_of(series("2.8.0:D", case=case, eager=eager), case).results
+    assert result.outcome == "reproduces"
+    # Where that error has given way to a wrong result, nothing is fixed.
+    records = series("2.8.0:D", case=case, eager=eager)
+    records += series("2.9.0:P", case=case, eager=beside("2", "1"))
+    assert [result.outcome for result in verdict_of(records, case).results] == ["reproduces"] * 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "printed", "expected"),
+    [
+        ("P", "eager: alpha is 0", "reproduces"),
+        (raising("RuntimeError", "alpha is 0"), "eager: alpha is 0", "passes"),
+        (raising("RuntimeError", "no backend"), "eager: alpha is 0", "fails-differently"),
+        ("P", "", "not-run"),
+        (raising("ValueError", "alpha is 0"), "", "fails-differently"),
+    ],
+)
+def test_an_error_of_eager_counts_only_if_the_script_shows_it(kind, printed, expected):
+    run = EagerRun(*raising("ValueError", "alpha is 0"), printed, printed)
+    eager = EagerComparison(printed, (run,))
+    assert outcome(EAGER, CATCHES, printed, kind, eager=eager).startswith(expected)
+
+
+@pytest.mark.parametrize(
+    ("check", "expected"),
+    [
+        ("assert y == 2", "passes"),
+        ("assert y == world_size", "passes"),
+        ("assert dist.get_world_size() == 2", "nothing was checked"),
+        ("if torch.__version__ < '2': raise SystemExit(1)", "nothing was checked"),
+        ("class Net:\n def forward(self, x): assert x.ndim == 2", "nothing was checked"),
+    ],
+)
+def test_a_precondition_checks_no_result(check, expected):
+    assert expected in outcome("", f"{check}\nprint(y)", "3")
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("print('on', torch.__version__)", "passes"),
+        ("open('a', 'w').write(text)", "passes"),
+        ("print(f'{torch.__version__}: {y}')", "nothing was checked"),
+        ("sys.stdout.write(text)", "nothing was checked"),
+        ("if y: print('odd')", "nothing was checked"),
+    ],
+)
+def test_only_a_printed_result_needs_checking(body, expected):
+    assert expected in outcome("", body, "3")
+
+
+@pytest.mark.parametrize(
+    ("eager", "expected"), [("close: True", "reproduces"), ("close: False", "so does eager")]
+)
+def test_a_quote_settles_what_may_be_rounding_unless_eager_prints_it_too(eager, expected):
+    settings = 'symptom = { differs-from-eager = true, wrong-output = "close: False" }'
+    comparison = beside("close: False", eager)
+    assert expected in outcome(settings, CLOSE, "close: False", eager=comparison)
+
+
+def test_results_from_before_the_comparison_was_asked_for_are_stale():
+    case = make_case(EAGER, PRINTS)
+    assert verdict_of(series("2.8.0:P", case=case), case).results[0].stale
+
+
+QUOTES = 'symptom = { wrong-output = "tensor([inf, 1.5])", right-output = "tensor([3e38, 1.5])" }'
+WARNING = 'symptom = { warning = "UserWarning", message = "Converting a tensor to a scalar" }'
+RECOMPILE = "V0101 10:00:00.000 1 guards.py:1] [0/1] [__recompiles] {}\n"
+RECOMPILED = RECOMPILE.format("Recompiling function f") + RECOMPILE.format("    - 0/0: rate == 0.9")
+BREAK = RECOMPILE.replace("recompiles", "graph_breaks")
+BROKE = "".join(
+    map(
+        BREAK.format,
+        ["Graph break in user code", "Reason: no sets", '  File "a.py", line 2', "    zip(a)"],
+    )
+)
+PYTEST = "=== FAILURES ===\n___ test_it ___\n    def test_it():\n>       1 / 0 or print('WRONG')\n{}1 failed in 0.1s"
+
+
+@pytest.mark.parametrize(
+    ("settings", "log", "expected"),
+    [
+        (QUOTES, "first\ntensor([   inf,\n   1.5000], device='cuda:0')", "reproduces"),
+        (QUOTES, "tensor([3.0000e+38, 1.5000e+00])", "passes"),
+        (QUOTES, "tensor([0., 1.5])", "neither"),
+        ('symptom = { wrong-output = "size 1" }', "size 12", "give it as `right-output`"),
+        ('symptom = { right-output = "size 1" }', "size 12", "neither"),
+        (WARNING, "a.py:3: UserWarning: Converting a tensor to a scalar may", "reproduces"),
+        (WARNING, "a.py:3: UserWarning: Failed to start NumPy", "passes"),
+        (WARNING, "a.py:3: FutureWarning: Converting a tensor into a number", "similar warning"),
+        ("symptom = { recompiles = 1 }", RECOMPILED, "reproduces: Dynamo logged 1 recompile: 0/0: rate"),
+        ("symptom = { recompiles = 1 }", "", "passes"),
+        ("symptom = { recompiles = 3 }", RECOMPILED, "passes"),
+        ("symptom = { recompiles = 3 }", RECOMPILED * 2, "not as the symptom describes"),
+        ('symptom = { recompiles = 1, message = "size" }', RECOMPILED, "not as the symptom describes"),
+        ('symptom = { graph-break = true, message = "no sets" }', BROKE, "reproduces"),
+        ('symptom = { graph-break = true, message = "zip" }', BROKE, "another graph break"),
+        ('symptom = { output = "WRONG" }', PYTEST.format(""), "fails-differently"),
+        ('symptom = { output = "WRONG" }', PYTEST.format("--- Captured stdout ---\n    WRONG\n"), "reproduces"),
+    ],
+)  # fmt: skip
+def test_reading_the_output(settings, log, expected):
+    assert expected in outcome(settings, "import torch", log)
+
+
+def test_variables_and_the_logs_that_a_symptom_needs_are_part_of_a_results_identity():
+    logged = make_case('symptom = { recompiles = 1 }\nenv = { TORCH_LOGS = "guards" }')
+    assert logged.variables == (("TORCH_LOGS", "guards,recompiles"),)
+    assert len({logged.digest, make_case("env = { A = 1 }").digest, make_case().digest}) == 3
+
+
+def test_judging_is_linear_in_the_log():
+    started = time.process_time()
+    for piece in ("x  # ", "a:1: ", "[(", "E \n", "= 1 a, "):
+        assert outcome(QUOTES, "import torch", piece * 40_000).startswith("not-run")
+    assert time.process_time() - started < 20
+
+
+def test_a_cases_own_words_are_not_masked_before_it_is_judged():
+    text = "open-sesame, the-answer"
+    assert anonymous(text, text.split(", "), public="print('the-answer')") == "***, the-answer"
+
+
+ON_GPU = make_case(f'{SYMPTOM}\ndevice = "cuda"')
+
+
+def test_a_pass_on_the_cpu_never_clears_a_cuda_case():
+    def on_cpu(text):
+        return series(text, case=ON_GPU, on_cpu=True)
+
+    passing = verdict_of(on_cpu("2.7.1:P 2.8.0:P"), ON_GPU)
+    assert (passing.status, "says nothing of a GPU" in summarise(passing)) == ("inconclusive", True)
+    records = on_cpu("2.7.1:RRR 2.8.0:PPP")
+    fixed = verdict_of(records, ON_GPU)
+    assert summarise(fixed).startswith("With the CPU in place of CUDA: fixed in 2.8.0")
+    assert (fixed.is_in_doubt, fixed.fixed_from) == (True, None)
+    records += series("2.7.1:RRR 2.8.0:PPP", case=ON_GPU, cuda="cu128")
+    assert verdict_of(records, ON_GPU).fixed_from == "2.8.0"
+
+
+def test_a_failure_on_the_cpu_is_never_taken_for_the_reported_one():
+    case = replace(ON_GPU, symptoms=(), reported="2.8.0")
+    (result,) = verdict_of(series("2.8.0:D", case=case, on_cpu=True), case).results
+    assert result.outcome == "fails-differently"
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ('f("é", device="cuda:1").cuda(0)', "f(\"é\", device='cpu').cpu()"),
+        ('torch.device(f"cuda:{rank}")', "torch.device('cpu')"),
+        ("x.cuda(\n    0)\ntorch.cuda.synchronize()", "x.cpu(\n)\nNone"),
+        ('DDP(init("nccl"), device_ids=[rank])', "DDP(init('gloo'), device_ids=None)"),
+        (json.dumps("no cuda here"), json.dumps("no cuda here")),
+    ],
+)
+def test_the_cpu_takes_the_place_of_cuda_line_for_line(source, expected):
+    assert without_cuda(source.encode()).decode() == expected
