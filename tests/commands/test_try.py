@@ -58,10 +58,56 @@ def test_a_script_that_only_prints_shows_its_differences_and_gets_its_inputs(fol
         "bug.py", "import os, sys, torch\nprint(sys.argv[1:], os.environ['A'], torch.release)"
     )
     arguments = ["try", "bug.py", "--torch", "2.10,2.11", "--env", "A"]
-    output = folder.cli(*arguments, "--", "--size", "a b", A="one").out
+    output = folder.cli(*arguments, "--", "--size", "a b", A="one", status=1).out
+    assert "nothing was checked" in output
     assert "  - ['--size', 'a b'] one (2, 10)\n  + ['--size', 'a b'] one (2, 11)" in output
     judged = folder.cli(*arguments, "--output", "two (2, 10)", "--", "--size", "a b", A="two")
     assert "Fixed in 2.11.0" in judged.out
+
+
+def test_a_report_is_shown_and_runs_only_if_allowed_and_add_keeps_its_results(folder):
+    shown = "torch.backends_used * (torch.release < (2, 11))"
+    code = f"import torch\ntorch.compile(abs)(1)\nprint({shown})"
+    folder.write("bug.md", f"# Wrong list\n```python\n{code}\n```")
+    refused = folder.cli("try", "bug.md", "--torch", "2.10,2.11", status=2).err
+    assert ("differs-from-eager = true" in refused, "pass --yes" in refused) == (True, True)
+    assert not list(folder.cache.glob("builds/*"))
+
+    tried = folder.cli("try", "bug.md", "--torch", "2.10,2.11", "--yes", "--markdown")
+    assert tried.out.startswith("**Fixed in 2.11.0")
+    assert tried.out.endswith("</details>\n")
+    assert "Next: repromatrix add bug.md\n" in tried.err
+    assert "Symptom: differs" in tried.out
+    searched = folder.cli("bisect", "bug.md", "--torch", "2.10,2.11", "--yes", "--markdown")
+    assert searched.out == tried.out
+    assert "kept: 6 attempts" in folder.cli("add", "bug.md").out
+    assert folder.run("--torch", "2.10,2.11").attempts == 0
+
+
+def test_a_cuda_script_is_offered_the_cpu_and_its_folder_goes_along(folder):
+    (folder.folder / "bug").mkdir()
+    folder.write("bug/model.py", "device = 'cuda'")
+    folder.write("bug/size.txt", "cpu")
+    check = "assert model.device != open('size.txt').read(), 'the bug'"
+    folder.write("bug/repro.py", f"import model, torch\ntorch.ones(1, device='cuda')\n{check}")
+    first = folder.cli("try", "bug", *BUG, "--torch", "2.10", status=1)
+    assert "With the CPU in place of CUDA: reproduces on 2.10.0" in follow(folder, first).out
+    assert "kept: 1 attempt" in folder.cli("add", "bug", *BUG).out
+    (result,) = folder.run("--torch", "2.10", "--on-cpu", "--rerun").results("bug")
+    assert (result["outcome"], result["on_cpu"], result["attempts"]) == ("reproduces", True, 2)
+
+
+def test_the_next_command_never_reverses_the_verdict(folder):
+    folder.write(
+        "bug.py", "import sys, torch\nbug = torch.release < (2, 11)\nsys.exit(0 if bug else 1)"
+    )
+    first = folder.cli("try", "bug.py", "--torch", "2.10,2.11", "--reported", "2.11")
+    assert "Fixed in 2.11.0" in follow(folder, first).out
+    # The failure is the fix, which the reported version lacks.
+    folder.write("bug.py", "import torch\nprint(torch.release)\n[1][torch.release[1] - 10]")
+    assert (
+        "Next" not in folder.cli("try", "bug.py", "--torch", "2.10,2.11", "--reported", "2.10").out
+    )
 
 
 def test_a_unittest_file_is_run_as_tests(folder):

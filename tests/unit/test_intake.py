@@ -51,6 +51,8 @@ LAYOUTS = {
     "console": fence(f"{prompted('>>> ', '... ')}\n{ERROR}", "pycon"),
     "ipython": fence(f"{prompted('In [1]: ', '   ...: ')}\nOut[1]: 2\n{ERROR}"),
     "notebook": fence(f"!pip install torch\n{CODE}") + LOG,
+    "timed": fence(f"{SETUP}%timeit -n 20 -r1 -q {CALL}") + LOG,
+    "timed, bare": f"{SETUP}%time {CALL}\n{ERROR}",
     "continuation": f"{fence(SETUP)}Then:\n{fence(CALL)}{LOG}",
     "working contrast first": f"This works:\n{fence(MENDED)}But this fails:\n{fence(CODE)}{LOG}",
     "variants": f"{fence(CODE)}{LOG}And so does:\n{fence(CODE.replace('6', '8'))}",
@@ -123,7 +125,7 @@ def test_a_header_of_its_own_keeps_its_pin_and_gains_the_rest():
         ("oddity", "einops"),
         "cuda",
     )
-    assert drafted.notes == ["its own header installs oddity: check that you trust it"]
+    assert drafted.notes[-1] == "its own header installs oddity: check that you trust it"
 
 
 def test_usual_imports_are_added_and_a_test_method_gets_its_class():
@@ -136,15 +138,12 @@ def test_usual_imports_are_added_and_a_test_method_gets_its_class():
 @pytest.mark.parametrize(
     ("text", "need"),
     [
-        (fence(f"{SETUP}print({CALL})"), "it only prints"),
-        (fence(f"{SETUP}assert {CALL}.any()"), "it has no symptom"),
+        (fence("print(torch.ones(1))"), "it only prints"),
+        (fence("print(torch.ones(1))") + fence("tensor([2.])", ""), "give `right-output`"),
+        (fence("assert torch.ones(1).any()"), "it has no symptom"),
+        (fence(f"{CODE}\n!python train.py") + LOG, "ran another program"),
         (fence(CODE) + fence("AssertionError", ""), "it has no symptom"),
-        (fence(f"{SETUP}try:\n    {CALL}\nexcept Exception as e:\n    print(e)"), "it swallows"),
-        (
-            fence(f"{SETUP}try:\n    {CALL}\nexcept Exception:\n    exit(0)\nexit(1)"),
-            "exits 0 with",
-        ),
-        (fence(CODE) + "TORCH_LOGS=recompiles shows that it recompiles", "only in TORCH_LOGS"),
+        (fence(f"{SETUP}try:\n    {CALL}\nexcept Exception:\n    pass") + LOG, "it swallows"),
         (fence(f"{CODE} + Net()(batch)"), "never defines or imports Net and batch"),
         (fence(f"import my_models\n{CODE}"), "it imports my_models"),
         (fence(f"{CODE} + torch.load('weights.pt')"), "loads a data file"),
@@ -166,7 +165,8 @@ def test_what_needs_a_person_is_listed(text, need):
     [
         ("Segmentation fault (core dumped)", Symptom(signal="SIGSEGV")),
         ("E   ValueError: no layout at 0x7f3a21 for buf12", Symptom("ValueError", "no layout at")),
-        ("KeyError: 14", Symptom()),
+        ("KeyError: 14", Symptom("KeyError", pattern=r"^\d+$")),
+        ("KeyError: 'x'", Symptom()),
         ("TypeError:\xa0no\xa0such\xa0view", Symptom("TypeError", "no such view")),
         (
             "KeyError: 'the first of two'\n\ntorch._dynamo.exc.ArgsMismatch: too few arguments",

@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
@@ -9,22 +10,25 @@ from typer import Argument, Exit, Option
 from repromatrix.cli import options as o
 from repromatrix.cli.console import say, show
 from repromatrix.cli.exits import ExitStatus
+from repromatrix.commands.add import keep_tried_results
 from repromatrix.intake.draft import draft_case
 from repromatrix.intake.github import GitHub
 from repromatrix.intake.sources import read_report
 from repromatrix.intake.writing import find_duplicate, write_case
 from repromatrix.model.errors import InputError
+from repromatrix.model.text import count
 
 
 def add(
     sources: Annotated[
         list[str],
         Argument(
-            metavar="URL_OR_FILE", help="Read these GitHub issues, gists or files, or - (stdin)."
+            metavar="URL_OR_FILE",
+            help="Read these GitHub issues, gists, files or folders, or - (stdin).",
         ),
     ],
     bug: o.SymptomOptions,
-    cases: o.Cases = o.Folders.cases,
+    folders: o.Folders,
     issue: Annotated[str, Option(metavar="URL", help="Link the case to this bug report.")] = "",
 ) -> None:
     """Draft cases from bug reports. It runs nothing that it reads, and overwrites nothing.
@@ -33,8 +37,14 @@ def add(
       repromatrix add https://github.com/pytorch/pytorch/issues/12345
       repromatrix add bug.py --exception RuntimeError --reported 2.7.1
     """
-    given = bug.overrides()
-    github, has_failed, written = GitHub(), False, []
+    given, cases = bug.overrides(), folders.cases
+    if name := next((text for text in given.variables if "=" not in text), None):
+        raise InputError(
+            f"--env {name}: a header holds its value for all to see. Write {name}=VALUE."
+        )
+    # A mistake in an option would spoil every draft.
+    given.settings()
+    github, has_failed, drafts = GitHub(), False, {}
     for source in sources:
         try:
             report = read_report(source, github)
@@ -42,15 +52,26 @@ def add(
             if twin := find_duplicate(draft.case, cases):
                 show(f"Kept  {twin}, which {report.name} has given already")
                 continue
-            written.append(path := write_case(draft.case, cases))
+            path = write_case(draft.case, cases)
+            kept = keep_tried_results(source, replace(draft.case, id=path.stem), folders.reports)
         except InputError as problem:
             say(f"error: {problem}", "red")
             has_failed = True
             continue
         show(f"Wrote {path}" + ("" if draft.needs else ", ready to run"))
-        for line in [*(f"needs: {n}" for n in draft.needs), *(f"note: {n}" for n in draft.notes)]:
+        for line in draft.remarks:
             show(f"  {line}")
-    if written:
-        command = shlex.join(["repromatrix", "try", str(written[0])])
-        say(f"Read a stranger's code before you run it. Next: {command}")
+        if kept:
+            show(f"  kept: {count(kept, 'attempt')} that were already made, in {folders.reports}")
+        drafts[path] = _next_command(path, kept, folders) if kept or draft.can_run else ""
+    if drafts:
+        command = next(filter(None, drafts.values()), "")
+        say("Read a stranger's code before you run it." + (command and f" Next: {command}"))
     raise Exit(ExitStatus.BAD_INPUT if has_failed else ExitStatus.WORKED)
+
+
+def _next_command(path: Path, kept: int, folders: o.Folders) -> str:
+    if not kept:
+        return shlex.join(["repromatrix", "try", str(path)])
+    moved = [f"--{key}={value}" for key, value in vars(folders).items() if value != Path(key)]
+    return shlex.join(["repromatrix", "status", path.stem, *moved])

@@ -4,59 +4,83 @@ import shlex
 import sys
 from collections import Counter
 from collections.abc import Collection, Sequence
-from pathlib import Path
 
 from repromatrix.analysis.verdict import Verdict
 from repromatrix.cases.overrides import Overrides
 from repromatrix.commands.try_ import has_own_code
+from repromatrix.intake.sources import is_report
 from repromatrix.model.case import Case
 from repromatrix.model.cell import torch_order
-from repromatrix.model.verdict import REPRODUCES_OR_PASSES, Outcome, Result, Status
-from repromatrix.report.answer import output_lines
+from repromatrix.model.reason import Code
+from repromatrix.model.verdict import Outcome, Result, Status
 
-_ONE_OFF = ("--json", "--rerun", "--refresh", "--stage")
+_ONE_OFF = ("--json", "--markdown", "--rerun", "--refresh", "--stage")
+_WANTS_GPU = (Code.NO_GPU, Code.NEEDS_GPU)
 
 
 def command_after_try(
-    script: Path, overrides: Overrides, verdict: Verdict, results: list[Result]
+    source: str, overrides: Overrides, verdict: Verdict, results: list[Result]
 ) -> list[str]:
-    if command := command_for_symptom("try", verdict, results):
+    if command := command_for_verdict("try", source, verdict, results):
         return command
-    if not any(result.outcome in REPRODUCES_OR_PASSES for result in results):
+    if source == "-" or verdict.status is Status.INCONCLUSIVE:
         return []
     changes = [change for timeline in verdict.timelines for change in timeline.changes]
     if changes and all(change.exact for change in changes):
-        return _add_command(script, verdict.case, overrides)
-    sides = [side.torch for one in changes if not one.exact for side in (one.before, one.after)]
-    sides.sort(key=torch_order)
-    ends = ["--torch", f"{sides[0]},{sides[-1]}"] if sides else []
+        return _add_command(source, verdict.case, overrides)
+    sides = [side for one in changes if not one.exact for side in (one.before, one.after)]
+    # A search installs its ends, and follows one CUDA build.
+    builds = {(r.torch, r.trial.cell.cuda) for r in results if r.trial.cell.device == "cuda"}
+    if not all(side.is_installable for side in sides) or len(builds) > len(dict(builds)):
+        return []
+    versions = sorted((side.torch for side in sides), key=torch_order)
+    ends = ["--torch", f"{versions[0]},{versions[-1]}"] if sides else []
     return _again("bisect", ends, drop=["--torch", "--interpreter", "--image"])
 
 
-def command_for_symptom(name: str, verdict: Verdict, results: list[Result]) -> list[str]:
-    """The one that makes the commonest failure the symptom, or asks what a wrong output is."""
-    if verdict.status is not Status.INCONCLUSIVE or verdict.case.symptoms:
+def command_for_verdict(
+    name: str, source: str, verdict: Verdict, results: list[Result]
+) -> list[str]:
+    """The one that could give a verdict where there is none. Standard input is read only once."""
+    case = verdict.case
+    if verdict.status is not Status.INCONCLUSIVE or source == "-":
         return []
-    failures = [r for r in results if r.outcome is Outcome.FAILS_DIFFERENTLY and r.signature]
+    if case.device == "cuda" and all(result.reason.code in _WANTS_GPU for result in results):
+        return _again(name, ["--on-cpu"], drop=["--cuda"])
+    if case.symptoms:
+        return []
+    if case.traits.exits_zero_with_bug:
+        return _again(name, ["--exit", "0"])
+    # A failure that the reported version does not have may be the fix, such as a new check.
+    on_reported = [r for r in results if r.torch == case.reported and r.attempts] or results
+    failures = [r for r in on_reported if r.outcome is Outcome.FAILS_DIFFERENTLY and r.signature]
     if not failures:
-        only_prints = output_lines(verdict, results)
-        return _again(name, ["--output", "TEXT_THAT_SHOWS_THE_BUG"]) if only_prints else []
+        can_compare = any(result.reason.code is Code.NOT_COMPARED for result in results)
+        return _again(name, ["--differs-from-eager"]) if can_compare else []
     signature = Counter(r.signature for r in reversed(failures)).most_common(1)[0][0]
     if signature and signature.kind == "exception" and signature.phrase:
         return _again(name, ["--exception", signature.name, f"--message={signature.phrase}"])
-    version = next(result.torch for result in failures if result.signature == signature)
-    return _again(name, ["--reported", version], drop=["--reported"])
-
-
-def _add_command(script: Path, case: Case, overrides: Overrides) -> list[str]:
-    """Only if a header can hold what the options said, and the script has none yet."""
-    is_unlike_a_case = overrides.vary or overrides.variables or overrides.arguments
-    if is_unlike_a_case or has_own_code(case) or "[tool.repromatrix]" in case.source:
+    failure = next(result for result in failures if result.signature == signature)
+    if failure.torch == case.reported or failure.on_cpu:
         return []
-    options = [*overrides.symptom.items(), *(("with", one) for one in overrides.requirements)]
-    options += [("reported", overrides.reported)] if overrides.reported else []
-    words = (f"--{key}={value}" for key, value in options)
-    return ["Next: " + shlex.join(["repromatrix", "add", str(script), *words])]
+    return _again(name, ["--reported", failure.torch], drop=["--reported"])
+
+
+def _add_command(source: str, case: Case, overrides: Overrides) -> list[str]:
+    """Only if a header can hold what the options said, and the script has none yet."""
+    is_private = any("=" not in text for text in overrides.variables)
+    is_unlike_a_case = overrides.vary or overrides.arguments or is_private or has_own_code(case)
+    if is_unlike_a_case or ("[tool.repromatrix]" in case.source and not is_report(source)):
+        return []
+    options = [
+        *overrides.symptom.items(),
+        ("reported", overrides.reported),
+        ("ranks", overrides.ranks),
+    ]
+    options += [("with", one) for one in overrides.requirements]
+    options += [("env", one) for one in overrides.variables]
+    words = [f"--{k}" if v is True else f"--{k}={v}" for k, v in options if v is not None]
+    return ["Next: " + shlex.join(["repromatrix", "add", source, *words])]
 
 
 def _again(name: str, add: Sequence[str], drop: Collection[str] = ()) -> list[str]:

@@ -1,7 +1,7 @@
 """`try` and `bisect`: the commands that date one bug."""
 
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, Literal, NoReturn
 
 from typer import Argument
 
@@ -9,27 +9,40 @@ from repromatrix.cases.overrides import Overrides
 from repromatrix.cli import options as o
 from repromatrix.cli.console import say, show, show_json
 from repromatrix.cli.exits import finish
-from repromatrix.cli.next_command import command_after_try, command_for_symptom
+from repromatrix.cli.next_command import command_after_try, command_for_verdict
 from repromatrix.cli.progress import ConsoleProgress
+from repromatrix.cli.review import review
 from repromatrix.commands.bisect import bisect_case, open_case_or_script
 from repromatrix.commands.runner import Runner
-from repromatrix.commands.script import open_script
-from repromatrix.commands.try_ import try_script
+from repromatrix.commands.script import draft_of, open_script
+from repromatrix.commands.try_ import plan_try
+from repromatrix.model.errors import InputError
 from repromatrix.model.verdict import MEASURED, Result, Status
 from repromatrix.report import answer
 from repromatrix.report.document import Document, status_document
 from repromatrix.report.labels import file_stem, stage_lines
+from repromatrix.report.markdown import comment
 from repromatrix.report.summary import summarise
 from repromatrix.report.wording import version_ranges
 
+_Form = Literal["text", "markdown", "json"]
+
 
 def try_(
-    script: Annotated[Path, Argument(metavar="SCRIPT", help="Run this script, or file of tests.")],
+    source: Annotated[
+        str,
+        Argument(
+            metavar="SCRIPT_OR_REPORT",
+            help="Run this script, folder or notebook, or the code in a report (- for stdin).",
+        ),
+    ],
     bug: o.BugOptions,
     cells: o.CellOptions,
     where: o.BackendOptions,
     how: o.RunOptions,
     reports: o.OwnReports = None,
+    yes: o.Yes = False,
+    markdown: o.Markdown = False,
     json: o.Json = False,
 ) -> None:
     """Run one script on a few torch releases, and say which of them have its bug.
@@ -37,22 +50,30 @@ def try_(
     It works in any folder, and needs no project. For example:
       repromatrix try bug.py --exception RuntimeError --message 'shape mismatch'
       repromatrix try bug.py --reported 2.7.1 --torch 2.7.1,latest --with einops
+      repromatrix try https://github.com/pytorch/pytorch/issues/12345 --markdown
     """
     overrides, settings, options = bug.overrides(), where.settings(), how.options()
-    selection, project = cells.selection(), open_script(script, overrides, reports)
+    form, selection, draft = _form(markdown, json), cells.selection(), draft_of(source)
+    project = open_script(source, overrides, reports, draft)
     project.check_reports()
     with ConsoleProgress(is_brief=True) as progress:
-        runner = try_script(project, selection, settings, options, progress)
+        runner = plan_try(project, selection, settings, options, progress)
+    if draft:
+        backends = [runner.machine.source(cell).backend for cell in runner.state.plan.cells]
+        review(draft, backends, yes)
+    with progress:
+        runner.run_plan()
 
     (verdict,) = project.verdicts()
     results = [r for r in verdict.results if r.attempts or r.trial.cell in runner.state.plan.cells]
-    lines = command_after_try(script, overrides, verdict, results)
-    _print_answer(runner, results, overrides, project.write_report(), lines, {} if json else None)
+    lines = command_after_try(source, overrides, verdict, results)
+    _print_answer(runner, results, overrides, project.write_report(), lines, form, {})
 
 
 def bisect(
     name: Annotated[
-        str, Argument(metavar="CASE_OR_SCRIPT", help="Date the bug of this case, or this script.")
+        str,
+        Argument(metavar="CASE_OR_SCRIPT", help="Date this case, or anything that `try` takes."),
     ],
     bug: o.BugOptions,
     where: o.BackendOptions,
@@ -65,6 +86,8 @@ def bisect(
     cuda: o.Cuda = None,
     cases: o.Cases = o.Folders.cases,
     reports: o.OwnReports = None,
+    yes: o.Yes = False,
+    markdown: o.Markdown = False,
     json: o.Json = False,
 ) -> None:
     """Find the exact release or nightly that fixed or broke something, with few installs.
@@ -75,19 +98,29 @@ def bisect(
     """
     overrides, settings, options = bug.overrides(), where.settings(), how.options(exact=True)
     flags = o.axes([text.replace("..", ",") for text in torch or ()], python, cuda)
-    project, published = open_case_or_script(name, cases, reports, overrides)
+    form, draft = _form(markdown, json), draft_of(name)
+    project, published = open_case_or_script(name, cases, reports, overrides, draft)
     published.check_reports()
     with ConsoleProgress(is_brief=True) as progress:
         runner = Runner(project, settings, options, progress)
+    if draft:
+        review(draft, [runner.machine.backends.main], yes)
+    with progress:
         searches = bisect_case(runner, flags)
 
     (verdict,) = project.verdicts()
     results = [r for r in verdict.results if r.attempts or r.trial in runner.state.visited]
     lines = [line for one in searches for line in _search_lines(one, len(searches) == 1)]
-    lines += command_for_symptom("bisect", verdict, results)
+    lines += command_for_verdict("bisect", name, verdict, results)
     published.end_run()
-    document = {"searches": searches} if json else None
-    _print_answer(runner, results, overrides, published.write_report(), lines, document)
+    report = published.write_report()
+    _print_answer(runner, results, overrides, report, lines, form, {"searches": searches})
+
+
+def _form(markdown: bool, json: bool) -> _Form:
+    if markdown and json:
+        raise InputError("--markdown is a form of its own. Drop --json.")
+    return "markdown" if markdown else "json" if json else "text"
 
 
 def _search_lines(found: Document, is_alone: bool) -> list[str]:
@@ -107,18 +140,21 @@ def _print_answer(
     overrides: Overrides,
     report: Path,
     last_lines: list[str],
-    document: Document | None,
+    form: _Form,
+    more_json: Document,
 ) -> NoReturn:
-    """With a `document`, that and the verdict are printed as JSON."""
-    project, tell = runner.project, show if document is None else say
+    """Markdown and JSON have standard output to themselves."""
+    project, tell = runner.project, show if form == "text" else say
     (verdict,) = project.verdicts()
-    if document is None:
+    if form == "text":
         for line in answer.result_lines(results):
             show(line)
         # The next command says the same more briefly.
         show(f"\n{summarise(verdict, with_advice=False)}")
+    elif form == "markdown":
+        print(comment(verdict), end="")
     else:
-        show_json(status_document([verdict], project.store.damage) | document)
+        show_json(status_document([verdict], project.store.damage) | more_json)
     flags = " and ".join(f"--{key}" for key in overrides.symptom) or "its header"
     is_silent = verdict.status in (Status.INCONCLUSIVE, Status.NOT_REPRODUCED)
     for text in [

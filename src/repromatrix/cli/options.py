@@ -2,10 +2,10 @@
 
 import os
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import psutil
 from typer import Argument, Option
@@ -19,6 +19,7 @@ from repromatrix.commands.project import Project
 from repromatrix.environments.budget import DEFAULT_BUDGET
 from repromatrix.matrix.axes import Axes, parse_flags
 from repromatrix.matrix.file import parse_image
+from repromatrix.model.case import Symptom
 from repromatrix.model.errors import InputError
 from repromatrix.model.text import parse_size
 from repromatrix.schedule.plan import Options
@@ -73,6 +74,13 @@ MaxMemory = Annotated[
 Rerun = Annotated[bool, running("--rerun", help="Run again even where a result is stored.")]
 Refresh = Annotated[
     bool, running("--refresh", help="Choose the dependencies' newest versions, not the last run's.")
+]
+OnCpu = Annotated[
+    bool, running("--on-cpu", help="Run a script that needs CUDA with the CPU in its place.")
+]
+Markdown = Annotated[bool, Option("--markdown", help="Print Markdown, to paste into an issue.")]
+Yes = Annotated[
+    bool, Option("--yes", help="Run a report's code without asking, even outside a container.")
 ]
 
 
@@ -184,6 +192,7 @@ class RunOptions:
         bool,
         running("--cold", help="Have each attempt compile Inductor's CPU tests and header itself."),
     ] = False
+    on_cpu: OnCpu = False
 
     def options(self, confirm: bool = True, exact: bool = False) -> Options:
         machine_memory = psutil.virtual_memory().total
@@ -199,6 +208,7 @@ class RunOptions:
             refresh=self.refresh,
             cold=self.cold,
             stage=self.stage,
+            on_cpu=self.on_cpu,
             confirm=confirm,
             exact=exact,
         )
@@ -210,10 +220,33 @@ class SymptomOptions:
         str | None, bug(metavar="CLASS", help="The bug raises an exception of this class.")
     ] = None
     message: Annotated[
-        str | None, bug(metavar="TEXT", help="The message of the bug's exception has this text.")
+        str | None,
+        bug(metavar="TEXT", help="The bug's exception, warning or log entry has this text."),
     ] = None
     output: Annotated[
         str | None, bug(metavar="TEXT", help="With the bug, the script prints this text.")
+    ] = None
+    differs_from_eager: Annotated[
+        bool,
+        bug("--differs-from-eager", help="The script prints other results than it does in eager."),
+    ] = False
+    wrong_output: Annotated[
+        str | None, bug(metavar="TEXT", help="This is the wrong output, whatever its spacing.")
+    ] = None
+    right_output: Annotated[
+        str | None, bug(metavar="TEXT", help="This is the right output. Any other is no pass.")
+    ] = None
+    warning: Annotated[
+        str | None, bug(metavar="CLASS", help="The bug is a warning of this class.")
+    ] = None
+    recompiles: Annotated[
+        int | None,
+        bug(min=1, metavar="N", help="The bug is that Dynamo recompiles N times or more."),
+    ] = None
+    graph_break: Annotated[bool, bug("--graph-break", help="The bug is a graph break.")] = False
+    exit: Annotated[
+        int | None,
+        bug(metavar="STATUS", help="With the bug, the script exits with this, which may be 0."),
     ] = None
     reported: Annotated[
         str | None,
@@ -222,10 +255,24 @@ class SymptomOptions:
     requirements: Annotated[
         Words, bug("--with", metavar="REQUIREMENT", help="The script also needs this package.")
     ] = None
+    env: Annotated[
+        Words, bug(metavar="NAME=VALUE", help="Pass this environment variable to the script.")
+    ] = None
+    ranks: Annotated[
+        int | None, bug(metavar="N", help="Start the script as N ranks, as torchrun would.")
+    ] = None
 
     def overrides(self) -> Overrides:
-        requirements = tuple(self.requirements or ())
-        return Overrides(self.exception, self.message, self.output, self.reported, requirements)
+        keys: dict[str, Any] = {
+            field.name: getattr(self, field.name, None) for field in fields(Symptom)
+        }
+        return Overrides(
+            Symptom(**keys).keys,
+            self.reported,
+            tuple(self.requirements or ()),
+            variables=tuple(self.env or ()),
+            ranks=self.ranks,
+        )
 
 
 @dataclass
@@ -259,6 +306,5 @@ class BugOptions(SymptomOptions):
         return replace(
             super().overrides(),
             vary=tuple(self.vary or ()),
-            variables=tuple(self.env or ()),
             arguments=tuple(self.arguments or ()),
         )

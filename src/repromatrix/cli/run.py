@@ -23,6 +23,7 @@ from repromatrix.commands.runner import Runner
 from repromatrix.commands.shell import only_cell, only_combination, prepared_shell
 from repromatrix.execute.attempt import SCRIPT_NAME
 from repromatrix.model.errors import InputError, suggest
+from repromatrix.model.reason import Code
 from repromatrix.model.text import count, grouped
 from repromatrix.model.verdict import MEASURED, Outcome
 from repromatrix.report.document import Document, status_document
@@ -124,10 +125,15 @@ def _sum_up(runner: Runner, seconds: float) -> bool:
         job.cell.id: describe_reason(job.result.reason)
         for job in jobs
         if job.result.outcome is Outcome.NOT_RUN
-        and not (job.result.attempts or ruled_out(job.case, job.trial))
+        and not (job.result.attempts or ruled_out(job.case, job.trial, job.options.on_cpu))
     }
     for line in grouped(blocked):
         say(f"Not run in {line}", "yellow")
+    measured = {job.case.id for job in jobs if job.result.attempts}
+    waiting = {job.case.id for job in jobs if job.result.reason.code is Code.NEEDS_GPU} - measured
+    if waiting and not runner.state.plan.options.on_cpu:
+        cases = count(len(waiting), "CUDA case")
+        say(f"With no GPU, --on-cpu runs {cases} with the CPU in its place.", "yellow")
     errors = {f"{trial.label} in {trial.cell.id}": why for trial, why in runner.errors.items()}
     for line in grouped(errors, most=1):
         say(f"error: {line}", "red")
@@ -148,6 +154,7 @@ def plan(
     max_memory: o.MaxMemory = None,
     rerun: o.Rerun = False,
     refresh: o.Refresh = False,
+    on_cpu: o.OnCpu = False,
     json: o.Json = False,
 ) -> None:
     """Show what `run` would do, what it would reuse and what it would leave out.
@@ -155,7 +162,9 @@ def plan(
     It installs nothing. For example:
       repromatrix plan --torch '>=2.7' --python 3.11,3.12
     """
-    how = o.RunOptions(timeout=timeout, max_memory=max_memory, rerun=rerun, refresh=refresh)
+    how = o.RunOptions(
+        timeout=timeout, max_memory=max_memory, rerun=rerun, refresh=refresh, on_cpu=on_cpu
+    )
     selection, project = cells.selection(all_patches), folders.open(case)
     runner, remarks = plan_run(
         project, selection, where.settings(), how.options(), ConsoleProgress(), may_pull=False

@@ -30,9 +30,7 @@ def status(
         str | None, Argument(metavar="CASE", help="Also list this case's result in each cell.")
     ] = None,
     case: o.CaseGlobs = None,
-    markdown: Annotated[
-        bool, Option("--markdown", help="Print Markdown, to paste into an issue.")
-    ] = False,
+    markdown: o.Markdown = False,
     constraint: Annotated[
         bool, Option("--constraint", help="Print a torch specifier that avoids these cases' bugs.")
     ] = False,

@@ -1,5 +1,6 @@
 """`bisect`: works out the range to search, searches it, and says what is left untested."""
 
+import glob
 import itertools
 from dataclasses import replace
 from functools import partial
@@ -8,11 +9,18 @@ from pathlib import Path
 from repromatrix.analysis.changes import Change
 from repromatrix.analysis.timeline import Timeline
 from repromatrix.cases.overrides import Overrides, overridden
-from repromatrix.commands.default_versions import builds_for, expand_one, pythons_for, usual_minors
+from repromatrix.commands.default_versions import (
+    builds_for,
+    expand_one,
+    pythons_for,
+    usual_minors,
+    with_device,
+)
 from repromatrix.commands.project import Project
 from repromatrix.commands.runner import Runner
 from repromatrix.commands.script import open_script
 from repromatrix.intake.commits import compare_nightlies
+from repromatrix.intake.draft import Draft
 from repromatrix.matrix.axes import Axes, TorchSelector
 from repromatrix.model.case import Case
 from repromatrix.model.cell import Channel, channel_of, torch_order
@@ -26,12 +34,16 @@ from repromatrix.schedule.target import SearchTarget
 
 
 def open_case_or_script(
-    name: str, cases: Path, reports: Path | None, overrides: Overrides
+    name: str, cases: Path, reports: Path | None, overrides: Overrides, draft: Draft | None
 ) -> tuple[Project, Project]:
     """The project as the options have it, and as its report shows it."""
     path = Path(name)
-    is_outside = path.is_file() and not path.resolve().is_relative_to(cases.resolve())
-    if cases.is_dir() and not is_outside:
+    # A bare name is a case's, even if a folder has that name too.
+    is_path = path.is_file() or (
+        path.is_dir() and not any(cases.rglob(f"{glob.escape(path.name)}.py"))
+    )
+    is_outside = is_path and not path.resolve().is_relative_to(cases.resolve())
+    if cases.is_dir() and not (is_outside or draft):
         whole = Project.open(cases, reports or Path("reports"), [name])
         case = whole.only_case(name)
         if not overrides.change_the_run:
@@ -41,15 +53,15 @@ def open_case_or_script(
             return Project(corpus, selected, whole.store, whole.reports), whole
         if reports:
             raise InputError("These options would replace the case's own results. Drop --reports.")
-        path = next(one for one in cases.rglob("*.[pP][yY]") if one.stem == case.id)
-    project = open_script(path, overrides, reports)
+        name = str(next(one for one in cases.rglob("*.[pP][yY]") if one.stem == case.id))
+    project = open_script(name, overrides, reports, draft)
     return project, project
 
 
 def bisect_case(runner: Runner, flags: Axes) -> list[Document]:
     """Returns what each search found. Bad input raises InputError before anything is installed."""
     (case,) = runner.state.plan.cases
-    bisections = _plan_bisections(runner, case, flags)
+    bisections = _plan_bisections(runner, case, with_device(flags, runner.state.plan.options))
     runner.set_cells(
         cell for one in bisections for cell in one.target.cells(runner.state, one.versions).values()
     )

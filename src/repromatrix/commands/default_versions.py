@@ -1,6 +1,7 @@
 """The versions, Pythons and builds that `try` and `bisect` take, where no option names them."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from repromatrix.commands.planning import Remarks, Selection
 from repromatrix.matrix.axes import Axes, TorchSelector
@@ -10,10 +11,15 @@ from repromatrix.matrix.file import Matrix
 from repromatrix.model.case import Case
 from repromatrix.model.cell import Cell, Channel, channel_of, minor_of, torch_order
 from repromatrix.model.errors import InputError
+from repromatrix.schedule.plan import Options
 
 # Older releases compile too little to tell much.
 OLDEST_USUAL = "2.3"
 _TRIED_VERSIONS = 4
+
+
+def with_device(flags: Axes, options: Options) -> Axes:
+    return replace(flags, cuda=flags.cuda or ("cpu",)) if options.on_cpu else flags
 
 
 def builds_for(case: Case, flags: Axes) -> tuple[str, ...]:

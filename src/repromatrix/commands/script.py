@@ -1,16 +1,27 @@
-"""One script as a project of its own, whose results are kept in the cache."""
+"""One script, folder or report as a project of its own, whose results are kept in the cache."""
 
+import os
 import re
 from dataclasses import replace
 from pathlib import Path
 
 from repromatrix.cases.block import find_block
-from repromatrix.cases.guess import imported_packages, needs_cuda, parse_code, with_test_runner
+from repromatrix.cases.files import own_files, script_and_files
+from repromatrix.cases.guess import (
+    needed_packages,
+    needs_cuda,
+    parse_code,
+    ranks_for,
+    with_test_runner,
+)
 from repromatrix.cases.load import Corpus, parse_case, read_script
 from repromatrix.cases.overrides import Overrides, overridden
 from repromatrix.commands.packages import with_packages
 from repromatrix.commands.project import Project
 from repromatrix.config import cache_root
+from repromatrix.intake.draft import Draft, draft_case
+from repromatrix.intake.github import GitHub
+from repromatrix.intake.sources import is_report, read_report
 from repromatrix.model.case import Case, package_name
 from repromatrix.model.errors import InputError
 from repromatrix.model.text import digest, listing, printable
@@ -18,39 +29,65 @@ from repromatrix.report.labels import file_stem
 from repromatrix.store.files import Store
 
 
-def open_script(path: Path, overrides: Overrides, reports: Path | None) -> Project:
-    case = _load(path, overrides)
-    name = f"{file_stem(case.id)}-{digest(str(path.resolve()))[:8]}"
-    reports = reports or cache_root() / "tries" / name
+def draft_of(source: str) -> Draft | None:
+    """None for a script or a folder, which runs as it is."""
+    return draft_case(read_report(source, GitHub())) if is_report(source) else None
+
+
+def open_script(
+    source: str, overrides: Overrides, reports: Path | None, draft: Draft | None = None
+) -> Project:
+    if draft:
+        # A draft that names no GPU is kept to CPU cells, but here the options choose.
+        case = replace(draft.case, device="cuda" if draft.case.device == "cuda" else "any")
+        case = _with_imports(overridden(case, overrides), overrides, Path(source))
+    else:
+        case = _load(Path(source), overrides)
+    reports = reports or cache_root() / "tries" / f"{file_stem(case.id)}-{_key(source)}"
     corpus = Corpus({case.id: case}, {})
     return Project(corpus, corpus, Store(reports / "results"), reports)
 
 
-def _load(path: Path, overrides: Overrides) -> Case:
-    if not path.is_file():
-        raise InputError(f"{path}: no such file. Name a Python script.")
+def kept_results_of(source: str) -> list[Path]:
+    return sorted(cache_root().glob(f"tries/*-{_key(source)}/results"))
+
+
+def _key(source: str) -> str:
+    return digest(str(Path(source).resolve()) if os.path.exists(source) else source)[:8]
+
+
+def _load(given: Path, overrides: Overrides) -> Case:
+    if not given.exists():
+        raise InputError(f"{given}: no such file. Name a Python script, a report or an issue.")
+    path, files = script_and_files(given) if given.is_dir() else (given, own_files(given))
     name, source = str(path), read_script(path)
-    case = parse_case(source, printable(path.stem), name)
+    case = parse_case(source, printable(path.stem), name, files)
     header = find_block(source, name).toml
     # Ours cannot read the syntax of a newer Python, which the header may ask for.
     if not case.traits.parses and case.requires_python:
         return with_packages(overridden(case, overrides), overrides, path)
 
     source = with_test_runner(source, parse_code(source, name), case.traits.never_called)
-    tree, case = parse_code(source, name), parse_case(source, case.id, name)
-    if not re.search(r"(?m)^device\b", header) and needs_cuda(tree):
+    case = parse_case(source, case.id, name, files)
+    if not re.search(r"(?m)^device\b", header) and needs_cuda(parse_code(source, name)):
         case = replace(case, device="cuda")
-    case = with_packages(overridden(case, overrides), overrides, path)
+    if "tool.repromatrix" not in header:
+        case = replace(case, ranks=ranks_for(source))
+    return _with_imports(overridden(case, overrides), overrides, path)
 
+
+def _with_imports(case: Case, overrides: Overrides, path: Path) -> Case:
+    case = with_packages(case, overrides, path)
     declared = {package_name(text) for text in case.requirements(case.combinations()[0])}
     provided = {*case.modules, *(package.replace("-", "_") for package in declared)}
-    known, unknown = imported_packages(tree)
+    known, unknown = needed_packages(parse_code(case.source, str(path)), case.files)
     guessed = {package for module, package in known.items() if module not in provided} - declared
     unknown = [module for module in unknown if module.lower() not in provided]
     # A package whose name is like no import may be the one that brings them.
-    if unknown and not declared - {*known.values(), *re.findall(r"\w+", source)}:
+    if unknown and not declared - {*known.values(), *re.findall(r"\w+", case.source)}:
         raise InputError(
             f"{path}: imports {listing(unknown)}, which could come from any package. Name it with "
-            "--with PACKAGE, or --with . for your own. A file beside the script is not seen."
+            "--with PACKAGE, or --with . for your own. For a file beside the script, name their "
+            "folder in place of the script."
         )
     return replace(case, dependencies=(*case.dependencies, *sorted(guessed)))

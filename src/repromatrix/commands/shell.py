@@ -12,6 +12,7 @@ from repromatrix.commands.planning import Remarks
 from repromatrix.commands.runner import Runner
 from repromatrix.environments.environment import Unavailable, resolve_or_raise
 from repromatrix.execute.attempt import ScriptSetup, plain_command
+from repromatrix.execute.case_run import with_inputs
 from repromatrix.execute.smoke_test import SmokeTester
 from repromatrix.model.case import Case
 from repromatrix.model.cell import Cell, Pins
@@ -68,7 +69,7 @@ def prepared_shell(
                 gpus if case.traits.distributed else gpus[:1],
                 machine.mirrors if case.network else None,
             )
-            command = plain_command(setup, case.source)
+            command = plain_command(with_inputs(setup, case), case.source)
             prompt = f"({cell.id}) \\W $ "
             env = {**command.env, "TERM": config.terminal_type(), "PROMPT": prompt}
             files = {**command.files, "home/.bashrc": b'PS1="$PROMPT"\n'}

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from repromatrix.backends.settings import BackendSettings
-from repromatrix.commands.default_versions import cells_to_try
+from repromatrix.commands.default_versions import cells_to_try, with_device
 from repromatrix.commands.planning import Selection, plan_run
 from repromatrix.commands.project import Project
 from repromatrix.commands.runner import Runner
@@ -15,20 +15,21 @@ from repromatrix.schedule.plan import Options
 from repromatrix.schedule.sweep import sweep, will_run
 
 
-def try_script(
+def plan_try(
     project: Project,
     selection: Selection,
     backend: BackendSettings,
     options: Options,
     progress: Progress,
 ) -> Runner:
+    """It installs and runs nothing yet."""
     (case,) = project.selected.cases.values()
     if (selection.interpreters or selection.images) and has_own_code(case):
         raise InputError(
             "Nothing is installed into an --interpreter or --image, so another copy of your code "
             "would be imported. Use --torch instead."
         )
-    selection = replace(selection, has_matrix=False)
+    selection = replace(selection, has_matrix=False, flags=with_device(selection.flags, options))
     runner, remarks = plan_run(project, selection, backend, options, progress)
     machine = runner.machine
     if selection.installs_torch:
@@ -45,7 +46,6 @@ def try_script(
         progress.note(f"It will download {', '.join(downloads)}.")
     for cell in runner.state.plan.cells:
         progress.note(machine.backends.safety_note(machine.source(cell).backend))
-    runner.run_plan()
     return runner
 
 

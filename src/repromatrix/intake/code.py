@@ -7,9 +7,11 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from repromatrix.cases.syntax import callee
+from repromatrix.intake.magics import without_magics
+
 _PROMPT = re.compile(r"\s*(?:>>>|\.\.\.:?|In ?\[\d*\]:)(?: |$)")
 _FIRST_PROMPT = re.compile(r"(?m)^[ \t]*(?:>>>|In ?\[\d*\]:) ")
-_MAGIC = re.compile(r"(?m)^(?:[!%]{1,2}[a-z]|\$ |pip install ).*$")
 _STARTS_STATEMENT = re.compile(
     r"""(?:import|from|def|async|class|with|for|while|if|assert|del|raise)[ (]"""
     r"""|try:|@\w|[rf]?['"]|[(\[]"""
@@ -18,6 +20,7 @@ _STARTS_STATEMENT = re.compile(
 _CONTINUES = re.compile(r"[\s)\]}#]|$|(?:else|elif|except|finally)\b")
 _CODE_LIKE = re.compile(r"assert |[\w.]+ ?[=\[]|(?!tensor\(|torch\.Size\()[\w.]+\(")
 _SPLITS = re.compile(r"(?im)^#+\s*(?:work-?around\b|fix:)")
+_RETURN_NOTHING = ("print", "pprint", "display")
 # Parts begin at the margin, as a decorator and its function do.
 _MAX_PARTS_OF_STATEMENT = 8
 
@@ -45,13 +48,47 @@ def cleaned(text: str) -> str:
     """As it was before a console, a notebook or a web page had it."""
     text = text.replace("\xa0", " ").replace("\u200b", "")
     if _FIRST_PROMPT.search(text) and syntax_error(textwrap.dedent(text)):
-        prompts = map(_PROMPT.match, text.split("\n"))
-        text = "\n".join(found.string[found.end() :] for found in prompts if found)
+        text = "\n".join(
+            with_result_printed(code) if output and "Traceback" not in output else code
+            for code, output in console_turns(text)
+        )
     text = textwrap.dedent(text)
     if syntax_error(text):
         straight = str.maketrans("\u201c\u201d\u2018\u2019", "\"\"''")
-        text = _MAGIC.sub("", text.translate(straight))
+        text = without_magics(text.translate(straight))
     return text.strip("\n")
+
+
+def console_turns(text: str) -> Iterator[tuple[str, str]]:
+    """What was typed at a console's prompts, and what it answered."""
+    code: list[str] = []
+    output: list[str] = []
+    for line in text.split("\n") if _FIRST_PROMPT.search(text) else ():
+        prompt = _PROMPT.match(line)
+        if prompt and output:
+            yield "\n".join(code), "\n".join(output).strip()
+            code, output = [], []
+        if prompt:
+            code.append(line[prompt.end() :])
+        elif code and (output or line.strip()):
+            output.append(re.sub(r"^\s*Out ?\[\d*\]:", "", line))
+    if code:
+        yield "\n".join(code), "\n".join(output).strip()
+
+
+def with_result_printed(code: str) -> str:
+    """A console or a notebook shows the value of the last expression, and a script does not."""
+    if syntax_error(code):
+        return code
+    with warnings.catch_warnings(action="ignore"):
+        last = next(reversed(ast.parse(code).body), None)
+    if not isinstance(last, ast.Expr) or last.col_offset or callee(last.value) in _RETURN_NOTHING:
+        return code
+    lines = code.split("\n")
+    before, rest = lines[: last.lineno - 1], "\n".join(lines[last.lineno - 1 :])
+    expression = ast.get_source_segment(code, last) or ""
+    value = f"({expression})" if isinstance(last.value, ast.Tuple) else expression
+    return "\n".join([*before, f"print(repr({value})){rest.removeprefix(expression)}"])
 
 
 def snippets_in(lines: list[str]) -> Iterator[Snippet]:

@@ -4,27 +4,31 @@ import ast
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 
 from packaging.version import InvalidVersion, Version
 
 from repromatrix.cases.block import find_block
-from repromatrix.cases.guess import imported_packages, needs_cuda, parse_code
+from repromatrix.cases.files import helpers_in
+from repromatrix.cases.guess import needed_packages, needs_cuda, parse_code, ranks_for
 from repromatrix.cases.header import parse_header
 from repromatrix.cases.load import parse_case
 from repromatrix.cases.overrides import Overrides
 from repromatrix.cases.schema import Header, checked_requirement
+from repromatrix.cases.traits import read_traits
+from repromatrix.intake.code import with_result_printed
+from repromatrix.intake.criteria import choose_symptoms
 from repromatrix.intake.needs import gaps_in, needs_of
 from repromatrix.intake.pieces import Piece, pieces_of
 from repromatrix.intake.repro import Repro, choose_repro
 from repromatrix.intake.sources import Report
-from repromatrix.intake.symptom import symptom_in
-from repromatrix.model.case import Case, Symptom, package_name
+from repromatrix.intake.topics import Topic, topics_of
+from repromatrix.model.case import DIFFERS_FROM_EAGER, Case, Symptom, package_name
 from repromatrix.model.errors import InputError
 from repromatrix.model.text import count, first_line, listing
 
 _VERSION = r"v?([12]\.\d{1,2}(?:\.\d+(?:\.dev\d{8}|a0|rc\d)?)?)(?![\d.]?\d)"
-# From the surest to the loosest: collect_env, a package listing, a phrase, one word.
+# From the surest to the loosest: collect_env, a package listing, a phrase, one word, a bare build.
 _REPORTED = [
     re.compile(pattern + _VERSION, re.IGNORECASE | re.MULTILINE)
     for pattern in (
@@ -32,12 +36,23 @@ _REPORTED = [
         r"^(?:\[\w+\] )?(?:py)?torch(?:==|=|[ \t]+)",
         r"^\W{0,6}Versions?\W{1,20}(?:(?:py)?torch\W{1,4})?",
         r"(?<![\w-])(?:py)?torch(?:\.__version__| version| nightly)?[ :=`'\"(-]{1,6}",
+        r"(?<![\w.])(?=[\d.]{5,8}(?:\.dev\d{8})?\+(?:cu\d|cpu))",
     )
 ]
+_ASSIGNMENT = re.compile(r"(\w+)=(\"[^\"\n]*\"|'[^'\n]*'|\S*) ")
+_COMMAND = re.compile(
+    rf"(?m)^[$ \t]*((?:(?:{_ASSIGNMENT.pattern})){{0,9}}(?:python3?|torchrun|pytest)) .*\.py"
+)
+# Not those that only log, or that switch the compiler off.
+_CHANGES_TORCH = re.compile(
+    r"(?!.*(LOGS|TRACE|VERBOSE|DEBUG|DISABLE$|DIR$))((PY)?TORCH|OMP_|MKL_|ATEN_|PYTHONHASHSEED)\w*"
+)
 _MAX_LINES = 20_000
 _NOTHING_GIVEN = Overrides()
 _MAX_STEM_WORDS = 7
 _FILLER = {"a", "an", "the", "bug", "is", "when", "with", "in", "on", "of", "to", "for", "and"}
+
+_Table = dict[str, object]
 
 
 @dataclass(frozen=True)
@@ -47,6 +62,12 @@ class Draft:
     needs: list[str]
     # What was done to the code, or left out.
     notes: list[str]
+    # No name or package is missing.
+    can_run: bool
+
+    @property
+    def remarks(self) -> list[str]:
+        return [*(f"needs: {one}" for one in self.needs), *(f"note: {one}" for one in self.notes)]
 
 
 def draft_case(report: Report, given: Overrides = _NOTHING_GIVEN) -> Draft:
@@ -62,68 +83,98 @@ def draft_case(report: Report, given: Overrides = _NOTHING_GIVEN) -> Draft:
 def _draft(report: Report, given: Overrides) -> Draft:
     pieces = [piece for post in report.posts for piece in pieces_of(post)]
     repro, name = choose_repro(pieces, report.name), report.name
+    has_header = "tool.repromatrix" in find_block(repro.code, name).toml
+    tables = [given.symptom]
+    if not (has_header or given.symptom):
+        repro, symptoms = _with_symptoms(report, pieces, repro, given)
+        tables = [symptom.keys for symptom in symptoms]
     block, tree = find_block(repro.code, name), parse_code(repro.code, name)
     own = parse_header(block.toml, name)
-    if "tool.repromatrix" not in block.toml:
-        symptom = given.symptom or asdict(_symptom(pieces, repro, report.title))
-        source = _header(report, given, own, tree, symptom) + block.body.strip("\n")
+    if not has_header:
+        source = _header(report, given, own, tree, tables) + block.body.strip("\n")
     elif given == _NOTHING_GIVEN:
         source = repro.code.rstrip()
     else:
         raise InputError(f"{name}: it has a header of its own. Put those options in it.")
-    case = parse_case(source + "\n", _stem(report), name)
-    needs = [*gaps_in(case, repro, tree), *needs_of(case, block.body, tree, report.text)]
-    return Draft(case, needs, list(_notes(repro, own, tree)))
+    case = parse_case(source + "\n", _stem(report), name, report.files)
+    gaps = list(gaps_in(case, repro, tree))
+    needs = [*gaps, *needs_of(case, block.body, tree)]
+    return Draft(case, needs, list(_notes(case, repro, own, tree)), can_run=not gaps)
+
+
+def _with_symptoms(
+    report: Report, pieces: list[Piece], repro: Repro, given: Overrides
+) -> tuple[Repro, list[Symptom]]:
+    """Code that was pasted from a notebook prints nothing, though its last value is the bug."""
+    reported = given.reported or _reported_version(report.text)
+    helpers = [text for _, text in helpers_in(report.files, repro.code)]
+    traits = read_traits(repro.code, helpers)
+    symptoms = choose_symptoms(pieces, repro, report.title, reported, traits)
+    if traits.prints_results or traits.checks or symptoms not in ([], [DIFFERS_FROM_EAGER]):
+        return repro, symptoms
+    printing = replace(repro, code=with_result_printed(repro.code))
+    traits = read_traits(printing.code, helpers)
+    shown = choose_symptoms(pieces, printing, report.title, reported, traits)
+    if Topic.VALUES in topics_of(report.title) or any(one.wrong_output for one in shown):
+        return printing, shown
+    return repro, symptoms
 
 
 def _header(
-    report: Report, given: Overrides, own: Header, tree: ast.Module, symptom: Mapping[str, object]
+    report: Report, given: Overrides, own: Header, tree: ast.Module, symptoms: list[_Table]
 ) -> str:
     try:
         dependencies = [*own.dependencies, *map(checked_requirement, given.requirements)]
     except ValueError as problem:
         raise InputError(f"--with: {problem}.") from None
     declared = set(map(package_name, dependencies))
-    imported = ["torch", *sorted(imported_packages(tree)[0].values())]
+    imported = ["torch", *sorted(needed_packages(tree, report.files)[0].values())]
     is_pinned = any(text.startswith("torch==") for text in dependencies)
     top = {
         "requires-python": own.requires_python,
         "dependencies": dependencies + [name for name in imported if name not in declared],
     }
+    code = ast.unparse(tree)
     settings = {
         "title": first_line(" ".join(report.title.split())),
         "issue": report.link,
         "reported": given.reported or ("" if is_pinned else _reported_version(report.text)),
-        "device": "cuda" if needs_cuda(tree) else "any" if "cuda" in ast.dump(tree) else "cpu",
-        "symptom": {key: value for key, value in symptom.items() if value},
+        "device": "cuda" if needs_cuda(tree) else "any" if "cuda" in code else "cpu",
+        "ranks": ranks_for(code, report.text) if given.ranks is None else given.ranks,
+        "env": _variables_in(report.text) | given.settings().env,
+        "symptom": symptoms[0] if len(symptoms) == 1 else symptoms,
     }
-    lines = ["/// script", *_toml(top), "", "[tool.repromatrix]", *_toml(settings), "///"]
-    return "".join(f"# {line}".rstrip() + "\n" for line in lines)
+    top_lines, lines = (_toml({k: v for k, v in one.items() if v}) for one in (top, settings))
+    text = "\n".join(["/// script", *top_lines, "", "[tool.repromatrix]", *lines, "///"])
+    return "".join(f"# {line}".rstrip() + "\n" for line in text.split("\n"))
 
 
-def _notes(repro: Repro, own: Header, tree: ast.Module) -> Iterator[str]:
+def _variables_in(text: str) -> dict[str, str]:
+    """From the command that runs the script. Of two commands, one may be the workaround."""
+    commands = {" ".join(found[1].split()) for found in _COMMAND.finditer(text)}
+    pairs = _ASSIGNMENT.findall(commands.pop()) if len(commands) == 1 else []
+    return {name: value.strip("'\"") for name, value in pairs if _CHANGES_TORCH.fullmatch(name)}
+
+
+def _notes(case: Case, repro: Repro, own: Header, tree: ast.Module) -> Iterator[str]:
+    if DIFFERS_FROM_EAGER in case.symptoms:
+        yield "it is compared with a run that has compiling switched off"
+    if any(symptom.exit == 0 for symptom in case.symptoms):
+        yield "it ends cleanly when it has the bug, so its symptom is `exit = 0`"
+    if case.device == "cuda":
+        yield "it needs CUDA: with no GPU, --on-cpu runs it with the CPU in its place"
+    if case.ranks:
+        yield f"it is started as {count(case.ranks, 'rank')}, as torchrun would"
     if repro.added_imports:
         yield f"it lacked imports, so these were added: {'; '.join(repro.added_imports)}"
     if repro.blocks_left_out:
         yield f"the report has {count(repro.blocks_left_out, 'other block')} of code, left out"
-    usual = {"torch", "numpy", *imported_packages(tree)[0].values()}
+    usual = {"torch", "numpy", *needed_packages(tree, case.files)[0].values()}
     # A URL can put anything behind a usual name.
     if foreign := [
         text for text in own.dependencies if "@" in text or package_name(text) not in usual
     ]:
         yield f"its own header installs {listing(foreign)}: check that you trust it"
-
-
-def _symptom(pieces: list[Piece], repro: Repro, title: str) -> Symptom:
-    """From the first error after the repro, or else the last one before it."""
-    # Beside a crash, a quoted exception is often the answer that the reporter wishes for.
-    if (titled := symptom_in(title)) and titled.signal:
-        return titled
-    nearest_first = [*pieces[repro.place + 1 :], *reversed(pieces[: repro.place])]
-    # A comment may tell of another version.
-    nearest_first.sort(key=lambda piece: piece.is_comment)
-    texts = [*(piece.text for piece in nearest_first if not (piece.is_code or piece.flaw)), title]
-    return next(filter(None, map(symptom_in, texts)), Symptom())
 
 
 def _reported_version(text: str) -> str:
@@ -140,9 +191,11 @@ def _toml(table: Mapping[str, object]) -> list[str]:
     def value(one: object) -> str:
         if isinstance(one, dict):
             return f"{{ {', '.join(_toml(one))} }}"
+        if isinstance(one, list) and isinstance(one[0], dict):
+            return "[\n" + "".join(f"  {value(table)},\n" for table in one) + "]"
         return json.dumps(one, ensure_ascii=False)
 
-    return [f"{key} = {value(one)}" for key, one in table.items() if one]
+    return [f"{key} = {value(one)}" for key, one in table.items()]
 
 
 def _stem(report: Report) -> str:

@@ -4,12 +4,13 @@ import re
 import tokenize
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import StringIO
 
 from markdown_it import MarkdownIt
 
-from repromatrix.intake.code import cleaned, may_continue, snippets_in, syntax_error
+from repromatrix.intake.code import cleaned, console_turns, may_continue, snippets_in, syntax_error
+from repromatrix.intake.magics import with_calls_unwrapped, without_magics
 from repromatrix.intake.sources import Post
 
 _MARKDOWN = MarkdownIt("commonmark").disable(["html_block", "inline"])
@@ -18,6 +19,8 @@ _STARTS_LOG = re.compile(
     r"\s*(?:Traceback \(most|-{20,}|[\w.]*(?:Error|Exception)\b[^(=]|Output|tensor\()"
 )
 _LOG = re.compile(r'Traceback \(most|File ".*", line \d|^\s*-+> *\d+ ', re.MULTILINE)
+# A line such as `KeyError: 3` or `tensor([1.])` is valid Python too.
+_PRINTED_VALUE = re.compile(r"(?m)\A[\w.]+: |(?<![\w.])(?:tensor|array)\(|^[(\[]*torch\.Size\(")
 _LABEL_LENGTH = 200
 
 
@@ -32,12 +35,19 @@ class Piece:
     # Its end was guessed, and what follows looks like code too.
     may_be_cut: bool = False
     is_comment: bool = False
+    # It is set apart from the prose, as output is.
+    is_block: bool = False
 
 
 def pieces_of(post: Post) -> list[Piece]:
     if post.is_script:
-        error = syntax_error(post.text)
-        return [Piece(post.text, flaw=_describe(error))] if error else [*_as_code(post.text, "")]
+        code = without_magics(post.text) if syntax_error(post.text) else post.text
+        error = syntax_error(code)
+        return [Piece(code, flaw=_describe(error))] if error else [*_as_code(code, "")]
+    if post.is_commentary:
+        return [
+            piece for piece in pieces_of(replace(post, is_commentary=False)) if not piece.is_code
+        ]
     lines, position = post.text.split("\n"), 0
     pieces: list[Piece] = []
     tokens = [token for token in _MARKDOWN.parse(post.text) if token.map]
@@ -68,7 +78,9 @@ def _fenced(text: str, label: str) -> Iterator[Piece]:
         yield from _as_code(code, label)
         # What a console printed between its prompts.
         if _LOG.search(text) and not _LOG.search(code):
-            yield Piece(text)
+            yield Piece(text, is_block=True)
+        elif answers := "\n".join(output for _, output in console_turns(text)).strip():
+            yield Piece(answers, is_block=True)
         return
     lines = code.split("\n")
     first = next(snippets_in(lines), None)
@@ -76,11 +88,11 @@ def _fenced(text: str, label: str) -> Iterator[Piece]:
     # Code cut short at a mistake could pass where the whole would not, so only a log may follow.
     if first and not _LOG.search("\n".join(lines[: first.start])) and _follows_code(rest):
         yield from _as_code(first.code, label)
-        yield Piece(rest)
+        yield Piece(re.sub(r"(?i)\A\s*output:?\n", "", rest), is_block=True)
     elif _LOOKS_LIKE_PYTHON.search(code) and not _LOG.search(code):
         yield Piece(text, label=label, flaw=_describe(error))
     else:
-        yield Piece(text)
+        yield Piece(text, is_block=True)
 
 
 def _follows_code(rest: str) -> bool:
@@ -94,7 +106,7 @@ def _unfenced(text: str) -> Iterator[Piece]:
     if re.search(r"(?m)^(?:>>>|In ?\[\d+\]:) ", text) and not syntax_error(cleaned(text)):
         yield from _fenced(text, "")
         return
-    lines, position = text.replace("\xa0", " ").split("\n"), 0
+    lines, position = with_calls_unwrapped(text.replace("\xa0", " ")).split("\n"), 0
     for snippet in snippets_in(lines):
         if _LOOKS_LIKE_PYTHON.search(snippet.code):
             before = "\n".join(lines[position : snippet.start])
@@ -106,9 +118,9 @@ def _unfenced(text: str) -> Iterator[Piece]:
 
 def _as_code(code: str, label: str, may_be_cut: bool = False) -> Iterator[Piece]:
     """With its comments and long strings, where reporters paste the traceback."""
-    # A line such as `KeyError: 3` is valid Python too.
-    if not re.search(r"\w\(|import ", code) or re.match(r"[\w.]+: ", code):
-        yield Piece(code)
+    is_output = _PRINTED_VALUE.search(code) and not _LOOKS_LIKE_PYTHON.search(code)
+    if is_output or not re.search(r"\w\(|import ", code):
+        yield Piece(code, is_block=True)
         return
     yield Piece(code, is_code=True, label=label, may_be_cut=may_be_cut)
     notes = []

@@ -28,6 +28,8 @@ _USUAL_IMPORTS = {
     "F": "import torch.nn.functional as F",
     "np": "import numpy as np",
     "tl": "import triton.language as tl",
+    "display": "from builtins import print as display",
+    "dist": "import torch.distributed as dist",
     "dataclass": "from dataclasses import dataclass",
     "TestCase": "from torch.testing._internal.common_utils import TestCase",
 }

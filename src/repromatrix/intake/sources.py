@@ -1,12 +1,17 @@
 """Gets a report's text: from a GitHub issue, a gist, a file or standard input."""
 
+import os
 import re
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from repromatrix.cases.load import read_script
+from repromatrix.cases.files import Files, own_files, script_and_files
+from repromatrix.cases.load import is_notebook, read_script
+from repromatrix.intake.code import syntax_error
 from repromatrix.intake.github import ISSUE, GitHub, GitHubError
+from repromatrix.intake.magics import has_magics
+from repromatrix.intake.notebook import read_notebook
 from repromatrix.model.errors import InputError
 from repromatrix.model.text import MAX_INPUT_BYTES, decode_input, hide_credentials
 
@@ -14,6 +19,7 @@ _GIST = re.compile(
     r"https?://gist\.github(?:usercontent)?\.com/(?:[\w-]+/)?([0-9a-f]{7,32})\b"
     r"(?:(?:/raw)?(/[0-9a-f]{40})\b)?\S*"
 )
+_BARE_ADDRESS = r"(www\.|gist\.)?github\.com/"
 # The opening lines, where a saved page names itself.
 _HEAD_LINES = 30
 
@@ -23,6 +29,8 @@ class Post:
     text: str
     # All of it is one Python file.
     is_script: bool = False
+    # It goes with a script, so no code in it is the repro.
+    is_commentary: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,15 +42,27 @@ class Report:
     link: str = ""
     # What to call the case, if its source has a name of its own.
     stem: str = ""
+    files: Files = ()
 
     @property
     def text(self) -> str:
         return "\n".join(post.text for post in self.posts)
 
 
+def is_report(source: str) -> bool:
+    """Whether a script has to be taken out of it, before anything can run."""
+    if not os.path.isfile(source):
+        return source == "-" or "://" in source or bool(re.match(_BARE_ADDRESS, source))
+    path = Path(source)
+    text = read_script(path)
+    if is_notebook(text) or path.suffix.lower() in (".md", ".ipynb"):
+        return True
+    return bool(syntax_error(text)) and (path.suffix.lower() != ".py" or has_magics(text))
+
+
 def read_report(source: str, github: GitHub) -> Report:
     name = hide_credentials(source.strip())
-    url = f"https://{name}" if re.match(r"(www\.|gist\.)?github\.com/", name) else name
+    url = f"https://{name}" if re.match(_BARE_ADDRESS, name) else name
     try:
         if issue := ISSUE.fullmatch(url):
             return _issue(issue, github)
@@ -56,11 +76,27 @@ def read_report(source: str, github: GitHub) -> Report:
         data = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)
         return _pasted("standard input", decode_input(data, "standard input"), "")
     path = Path(source)
+    if path.is_dir():
+        return _folder(path)
     if not path.is_file():
         raise InputError(f"{source}: no such file. Name a file, or an issue's https:// address.")
-    if path.suffix.lower() == ".py":
-        return Report(source, (Post(read_script(path), is_script=True),), stem=path.stem)
-    return _pasted(source, read_script(path), path.stem)
+    text = read_script(path)
+    if path.suffix.lower() == ".py" and not is_notebook(text):
+        return Report(source, (Post(text, is_script=True),), stem=path.stem, files=own_files(path))
+    return _pasted(source, text, path.stem)
+
+
+def _folder(folder: Path) -> Report:
+    script, files = script_and_files(folder)
+    notes = [name for name, _ in files if re.fullmatch(r"(?i)readme[.\w]*|[^/]*\.md", name)]
+    prose = "\n".join(read_script(folder / name) for name in notes)
+    report = _with_prose(str(folder), read_script(script), prose, folder.resolve().name)
+    return replace(report, files=files)
+
+
+def _with_prose(name: str, script: str, prose: str, stem: str) -> Report:
+    posts = Post(script, is_script=True), Post(prose, is_commentary=True)
+    return replace(_pasted(name, prose, stem), posts=posts)
 
 
 def _text(value: object) -> str:
@@ -96,6 +132,11 @@ def _gist(link: re.Match[str], github: GitHub) -> Report:
 
 
 def _pasted(name: str, text: str, stem: str) -> Report:
+    if is_notebook(text):
+        notebook = read_notebook(text, name)
+        output = f"\n\nOutput:\n````text\n{notebook.output}\n````" if notebook.output else ""
+        report = _with_prose(name, notebook.script, notebook.prose, stem)
+        return replace(report, posts=(*report.posts, Post(output, is_commentary=True)))
     head = [line.strip() for line in text.split("\n")[:_HEAD_LINES] if line.strip()]
     # A link within a sentence is as likely to be another issue's.
     links = (

@@ -28,6 +28,12 @@ _END = re.compile(
 _UNSTABLE = re.compile(
     rf"\b(?:Fake|Functional)Tensor\(.*|L\[.*?\]|<[^<>]*>|\b[a-z_]+\d+(?:_\d+)?\b|{VOLATILE.pattern}"
 )
+_VARIABLE = re.compile(
+    r"(?<=variable )['\"]\w+['\"]|\S+(?= (?:is not defined|was not declared|undeclared))"
+    r"|\b[lLgG]_\w+_\b"
+)
+# One that the script lacks is torch's own. But an attribute's name is what tells two bugs apart.
+_QUOTED_NAME = re.compile(r"(?<!attribute )(?<!named )(?<!argument )'([a-z_]\w*)'(?! object)")
 # These begin too many unrelated messages.
 _VAGUE = re.compile(
     r"backend=|Failed running|Dynamo failed to run|Error when calling|C\+\+ compile error|at$"
@@ -37,7 +43,7 @@ _VAGUE = re.compile(
 _MIN_PHRASE, _MAX_PHRASE = 10, 80
 
 
-def symptom_in(text: str) -> Symptom | None:
+def symptom_in(text: str, script: str | None = None) -> Symptom | None:
     """An empty one stands for an error that says too little to tell it from any other."""
     text = printable(text).replace("\xa0", " ")
     found = list(_EXCEPTION.finditer(text))
@@ -46,7 +52,9 @@ def symptom_in(text: str) -> Symptom | None:
     if found:
         match = (inner or found)[-1]
         message = text[match.end() : match.end() + 1000]
-        phrase = _stable_phrase(_END.split(message)[0])
+        if inner and re.match(r"\d+ *(\n|$)", message):
+            return Symptom(match[1], pattern=r"^\d+$")
+        phrase = stable_phrase(message, script)
         # Wrappers come and go between releases.
         return Symptom(match[1] if inner else None, phrase) if phrase else Symptom()
     return next(
@@ -54,7 +62,17 @@ def symptom_in(text: str) -> Symptom | None:
     )
 
 
-def _stable_phrase(message: str) -> str:
+def stable_phrase(message: str, script: str | None = None) -> str:
+    """The longest part that other releases should share. Empty if that says too little.
+
+    Given the script, it leaves out the names of variables too, unless little else is left.
+    """
+    message = _END.split(message)[0]
+    if script is not None:
+        words = set(re.findall(r"\w+", script))
+        general = _QUOTED_NAME.sub(lambda name: name[0] if name[1] in words else "<>", message)
+        if phrase := stable_phrase(_VARIABLE.sub("<>", general)):
+            return phrase
     parts = [part.strip(" `*,:;.()[]{}=") for part in _UNSTABLE.split(message)]
     phrase = max((part for part in parts if not _VAGUE.match(part)), key=len, default="")
     if len(phrase) > _MAX_PHRASE:

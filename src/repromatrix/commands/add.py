@@ -1,0 +1,36 @@
+"""`add`: a new case starts with the results that `try` or `bisect` has for its script."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from repromatrix.commands.script import kept_results_of
+from repromatrix.model.case import Case
+from repromatrix.model.records import Attempt, Resolution
+from repromatrix.store.files import Store
+
+
+def keep_tried_results(source: str, case: Case, reports: Path) -> int:
+    """Returns how many attempts were copied. Only those of the very same script are."""
+    records = [record for folder in kept_results_of(source) for record in Store(folder).records]
+    attempts = [
+        replace(record, trial=replace(record.trial, case=case.id))
+        for record in records
+        if isinstance(record, Attempt)
+        and record.script == case.digest
+        and record.trial.vary in case.combinations()
+        and set(record.requirements).difference(record.pins)
+        == {*case.requirements(record.trial.vary)}
+        and (record.eager or not case.compares_with_eager)
+    ]
+    if not attempts:
+        return 0
+    store = Store(reports / "results")
+    # With the same packages, a run reuses the attempts. But the project's own choice stands.
+    wanted = {(attempt.trial.cell, attempt.requirements) for attempt in attempts}
+    wanted -= {(r.cell, r.requirements) for r in store.records if isinstance(r, Resolution)}
+    for record in records:
+        if isinstance(record, Resolution) and (record.cell, record.requirements) in wanted:
+            store.add(record)
+    for attempt in attempts:
+        store.add(attempt)
+    return len(attempts)

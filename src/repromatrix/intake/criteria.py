@@ -1,0 +1,212 @@
+"""Chooses a draft's symptoms, from what the report shows and how its script is written."""
+
+import ast
+import re
+from dataclasses import dataclass
+
+from repromatrix.cases.checks import exits_zero_with_bug
+from repromatrix.cases.guess import parse_code
+from repromatrix.cases.handlers import swallowing_handlers
+from repromatrix.intake.pieces import Piece
+from repromatrix.intake.quotes import Quotes, quotes_in
+from repromatrix.intake.repro import Repro
+from repromatrix.intake.symptom import stable_phrase, symptom_in
+from repromatrix.intake.topics import Topic, name_in, topics_of
+from repromatrix.judge.logged import graph_breaks_in, recompiles_in, warnings_in
+from repromatrix.model.case import DIFFERS_FROM_EAGER, Symptom, Traits
+
+_ARTIFACT_LINE = re.compile(r"(?m)^.*\[__\w+\].*$")
+_IN_LOGS = {Topic.RECOMPILES, Topic.GRAPH_BREAK, Topic.WARNING}
+# Dynamo's limit, which ends the recompiles, differs between releases.
+_MOST_RECOMPILES = 4
+
+
+@dataclass(frozen=True)
+class _Report:
+    title: str
+    topics: set[Topic]
+    # What is not code, the nearest to the repro first.
+    pieces: list[Piece]
+    repro: Repro
+    tree: ast.Module
+    traits: Traits
+    quotes: Quotes
+
+    @property
+    def text(self) -> str:
+        return "\n".join(piece.text for piece in self.pieces)
+
+    @property
+    def has_result(self) -> bool:
+        return self.traits.prints_results or self.traits.checks
+
+    @property
+    def lacks_an_error(self) -> bool:
+        """The bug is that nothing is raised, and the script does not check that itself."""
+        return Topic.MISSING_ERROR in self.topics and not self.traits.checks
+
+    def is_about_log(self, topic: Topic) -> bool:
+        """Logs come with many reports. One is the bug if the title says so, or nothing else is."""
+        if topic in self.topics:
+            return self.traits.compiles and not (Topic.VALUES in self.topics and self.has_result)
+        return not self.has_result and not self.topics & {Topic.RECOMPILES, Topic.GRAPH_BREAK}
+
+    def shows_only_in_log(self, topic: Topic, log: str) -> bool:
+        """For a report that quotes no entry of that log."""
+        is_asked_for = re.search(rf"(TORCH_LOGS|set_logs)\b.*{log}", self.text + self.repro.code)
+        is_the_evidence = not self.has_result or bool(is_asked_for and not self.quotes.wrong)
+        return topic in self.topics and is_the_evidence
+
+
+def choose_symptoms(
+    pieces: list[Piece], repro: Repro, title: str, reported: str, traits: Traits
+) -> list[Symptom]:
+    tree = parse_code(repro.code, title)
+    after = pieces[repro.place + 1 :]
+    nearest_first = [*after, *reversed(pieces[: repro.place])]
+    # A comment may tell of another version.
+    nearest_first.sort(key=lambda piece: piece.is_comment)
+    not_code = [piece for piece in nearest_first if not (piece.is_code or piece.flaw)]
+    end = next((n for n, piece in enumerate(after) if piece.is_code), len(after))
+    quotes = quotes_in(after[:end], repro.code, tree, traits, reported)
+    report = _Report(title, topics_of(title), not_code, repro, tree, traits, quotes)
+    rules = (
+        _crash_in_title,
+        _reversed_exit,
+        _warning_in_title,
+        _error,
+        _missing_error,
+        _recompiles,
+        _graph_break,
+        _warning_alone,
+        _printed,
+    )
+    return next(filter(None, (rule(report) for rule in rules)), [])
+
+
+def _crash_in_title(report: _Report) -> list[Symptom]:
+    """Beside a crash, a quoted exception is often the answer that the reporter wishes for."""
+    titled = symptom_in(report.title)
+    return [titled] if titled and titled.signal else []
+
+
+def _reversed_exit(report: _Report) -> list[Symptom]:
+    if not exits_zero_with_bug(report.tree, report.text):
+        return []
+    # A block that catches everything exits with 0 for other errors too.
+    handlers = (ast.unparse(one) for one in swallowing_handlers(report.tree))
+    prints_error = any(re.search(r"(?s) as (\w+):.*print\(.*\b\1\b|print_exc", h) for h in handlers)
+    return [Symptom(exit=0, output=_first_error(report).message if prints_error else None)]
+
+
+def _first_error(report: _Report) -> Symptom:
+    # If the script lacks a name, its own NameError must not pass for the bug.
+    script = None if report.repro.undefined else report.repro.code
+    texts = [*(_ARTIFACT_LINE.sub("", piece.text) for piece in report.pieces), report.title]
+    return next(filter(None, (symptom_in(text, script) for text in texts)), Symptom())
+
+
+def _error(report: _Report) -> list[Symptom]:
+    error = _first_error(report)
+    # Where an error is missing, the one that is quoted is the right behaviour.
+    if not error.keys or (report.lacks_an_error and not error.signal):
+        return []
+    if not error.message:
+        return [error]
+    if report.traits.prints_on_error or report.traits.returns_errors:
+        return _caught_error(report, error, error.message)
+    # An error that is only mentioned may come from a variant of a script that gives a wrong result.
+    logs = (piece.text for piece in report.pieces if piece.is_block or "Traceback" in piece.text)
+    is_only_mentioned = not any(error.message in log for log in logs)
+    if is_only_mentioned and (Topic.VALUES in report.topics or report.quotes.wrong):
+        return [error, *_printed(report)]
+    return [error]
+
+
+def _caught_error(report: _Report, error: Symptom, message: str) -> list[Symptom]:
+    """The script catches errors and prints them. One that eager gives is the right behaviour."""
+    before = report.text.partition(message)[0].rpartition("\n")[2]
+    if re.search(r"(?i)eager|expected", before) and "compil" not in before.lower():
+        return []
+    if report.traits.compiles:
+        return [error, Symptom(output=message, differs_from_eager=True)]
+    handlers = swallowing_handlers(report.tree)
+    at_top = [h for node in report.tree.body for h in getattr(node, "handlers", ())]
+    if len(handlers) == 1 and handlers[0] in at_top:
+        return [error, Symptom(output=message)]
+    # With several tries, it may be the one that did not raise that has the bug.
+    return _printed(report) or [error]
+
+
+def _missing_error(report: _Report) -> list[Symptom]:
+    """A script that catches nothing can end cleanly only if the error is missing."""
+    is_plain = report.lacks_an_error and not swallowing_handlers(report.tree)
+    return [Symptom(exit=0)] if is_plain else []
+
+
+def _warning_in_title(report: _Report) -> list[Symptom]:
+    return _warning(report) if Topic.WARNING in report.topics else []
+
+
+def _warning_alone(report: _Report) -> list[Symptom]:
+    return _warning(report) if not report.has_result and re.search(r"\bwarn", report.text) else []
+
+
+def _warning(report: _Report) -> list[Symptom]:
+    """Of several, the one that shares most words with the title."""
+    found = warnings_in(re.sub(r"(?m)^[#>` ]*(?=\w*Warning: )", "unknown:0: ", report.text))
+    if not found:
+        return []
+    words = set(re.findall(r"\w+", report.title))
+    name, text = max(found, key=lambda one: len(words.intersection(re.findall(r"\w+", one[1]))))
+    phrase = stable_phrase(text.partition(" (Triggered internally")[0], report.repro.code)
+    return [Symptom(warning=name, message=phrase)] if phrase else []
+
+
+def _recompiles(report: _Report) -> list[Symptom]:
+    if not report.is_about_log(Topic.RECOMPILES):
+        return []
+    # Without a loop, even a recompile on every call may be a single one.
+    has_loop = any(isinstance(node, ast.For | ast.While) for node in ast.walk(report.tree))
+    least = 2 if Topic.REPEATED in report.topics and has_loop else 1
+    entries = recompiles_in(report.text)
+    if not entries:
+        is_the_bug = report.shows_only_in_log(Topic.RECOMPILES, "recompile")
+        return [Symptom(recompiles=least)] if is_the_bug else []
+    # [0/7] marks the seventh recompile of a frame, of which the report may quote only a few.
+    numbers = re.findall(r"\[\d+/(\d{1,4})\] \[__recompiles", report.text)
+    times = max(least, len(entries), *map(int, numbers))
+    guard = re.search(r"(?m)^- (?:\d+/\d+: )?(.*)", entries[-1])
+    # One recompile is often right, so there it matters which guard failed.
+    cause = stable_phrase(guard[1]) if guard and times == 1 else ""
+    return [Symptom(recompiles=min(times, _MOST_RECOMPILES), message=cause or None)]
+
+
+def _graph_break(report: _Report) -> list[Symptom]:
+    if not report.is_about_log(Topic.GRAPH_BREAK):
+        return []
+    if entries := graph_breaks_in(report.text):
+        reason = re.search(r"Reason: (?:Unsupported: )?(.*)|^Graph break: (.*)", entries[0])
+        cause = stable_phrase(reason[1] or reason[2] or "") if reason else ""
+        return [Symptom(graph_break=True, message=cause or None)]
+    is_deliberate = "graph_break(" in report.repro.code
+    if Topic.GRAPH_BREAK not in report.topics or is_deliberate or report.traits.checks:
+        return []
+    # The name that the title blames tells this graph break from any other.
+    name = name_in(report.title)
+    is_the_bug = name or report.shows_only_in_log(Topic.GRAPH_BREAK, "graph_breaks")
+    return [Symptom(graph_break=True, message=name)] if is_the_bug else []
+
+
+def _printed(report: _Report) -> list[Symptom]:
+    traits, quotes = report.traits, report.quotes
+    if Topic.COST in report.topics or not (report.has_result or Topic.VALUES in report.topics):
+        return []
+    # Equal results say nothing of a bug that is only in the logs.
+    is_in_logs = bool(report.topics & _IN_LOGS) and Topic.VALUES not in report.topics
+    if traits.compiles and not traits.inspects_compiler and not is_in_logs:
+        quoted = Symptom(wrong_output=quotes.wrong, differs_from_eager=True)
+        return [DIFFERS_FROM_EAGER, quoted] if quotes.wrong else [DIFFERS_FROM_EAGER]
+    if traits.prints_results and (quotes.wrong or (quotes.right and not traits.checks)):
+        return [Symptom(wrong_output=quotes.wrong, right_output=quotes.right)]
+    return []

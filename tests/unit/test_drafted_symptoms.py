@@ -1,0 +1,179 @@
+"""What a draft looks for, where its report has no plain traceback. All the text is made up."""
+
+import json
+
+import pytest
+
+from repromatrix.cases.load import load_corpus
+from repromatrix.intake.draft import draft_case
+from repromatrix.intake.sources import Post, Report, is_report, read_report
+from repromatrix.intake.symptom import symptom_in
+from repromatrix.intake.writing import write_case
+from repromatrix.model.case import DIFFERS_FROM_EAGER, Symptom
+from repromatrix.model.errors import InputError
+
+
+def fence(text):
+    return f"\n```\n{text}\n```\n"
+
+
+def drafted(text, title="It is off"):
+    return draft_case(Report("report", (Post(text),), title)).case
+
+
+def quoted(wrong, right=None):
+    return [Symptom(wrong_output=wrong, right_output=right)]
+
+
+SHOW = "import torch\nprint('sum:', torch.ones(2).sum())"
+PLAIN = fence(SHOW)
+CALL = "torch.compile(abs)(1)"
+SILENT, PRINTS = fence(f"import torch\n{CALL}"), fence(f"import torch\nprint({CALL})")
+LOOPS = fence(f"import torch\nfor _ in range(9): {CALL}")
+CATCHES = fence(
+    f"import torch\ntry:\n    print({CALL})\nexcept Exception as e:\n    print('failed:', e)"
+)
+EXITS = fence(f"import sys, torch\nsys.exit(0 if {CALL} != 1 else 1)")
+LOG = "V0101 10:00:00.000 1 guards.py:1] [0/{}] [__{}] {}"
+RECOMPILED = "\n".join(
+    LOG.format("{0}", "recompiles", text)
+    for text in ["Recompiling function f", "  - 0/0: learning_rate == 0.9"]
+)
+BROKE = "\n".join(
+    LOG.format(0, "graph_breaks", text)
+    for text in [
+        "Graph break in user code",
+        "Reason: cannot trace a frozenset",
+        "exc.Unsupported: never mind this",
+    ]
+)
+WARNED = fence(
+    "/env/torch/optim.py:4: UserWarning: the step is taken twice. (Triggered internally at a.cpp:1.)\n  step()"
+)
+WARNING = [Symptom(warning="UserWarning", message="the step is taken twice")]
+
+# name: (title, report, symptoms)
+REPORTS = {
+    "compiles and prints": ("", PRINTS, [DIFFERS_FROM_EAGER]),
+    "compiles and asserts": ("", fence(f"import torch\nassert {CALL}"), [DIFFERS_FROM_EAGER]),
+    "compiles and quotes": ("", PRINTS + fence("tensor(2)"), [DIFFERS_FROM_EAGER, Symptom(wrong_output="tensor(2)", differs_from_eager=True)]),
+    "is about speed": ("Compiled abs is slow", PRINTS, []),
+    "both outputs": ("", f"{PLAIN}Expected output:{fence('sum: 2')}But I get:{fence('sum:  3')}", quoted("sum: 3", "sum: 2")),
+    "under headings": ("", f"{PLAIN}### Actual behavior\n\nsum: 3\n\n### Expected behavior\nIt prints:{fence('sum: 2')}", quoted("sum: 3", "sum: 2")),
+    "after a wish": ("", f"{PLAIN}It should be two. The output is:{fence('sum: 3')}", quoted("sum: 3")),
+    "two outputs of two versions": ("", f"{PLAIN}On one:{fence('sum: 2')}On another:{fence('sum: 3')}", []),
+    "a value put right": ("", f"{PLAIN}{fence('sum: tensor(inf)')}The `inf` should be 2.", quoted("sum: tensor(inf)", "sum: tensor(2.)")),
+    "in a sentence": ("", f"{PLAIN}This prints `tensor(3.)` instead of `tensor(2.)`.", quoted("tensor(3.)", "tensor(2.)")),
+    "in a comment": ("", fence(f"{SHOW}  # tensor(3.), expected tensor(2.)"), quoted("tensor(3.)", "tensor(2.)")),
+    "only the reference in a comment": ("", fence(f"{SHOW}  # tensor(2.)\nprint(torch.f())  # oops"), []),
+    "at a console": ("", fence(">>> import torch\n>>> torch.ones(2).sum()\ntensor(3.)"), quoted("tensor(3.)")),
+    "versions are no output": ("", f"{PLAIN}### Versions{fence('2.8.0')}", []),
+    "a caught error": ("", CATCHES + fence("failed: TypeError: takes no views"), [Symptom("TypeError", "takes no views"), Symptom(output="takes no views", differs_from_eager=True)]),
+    "an error that eager rightly gives": ("", CATCHES + "Only eager gives TypeError: takes no views", [DIFFERS_FROM_EAGER]),
+    "exits 0 with the bug": ("", f"It exits with 0 if the bug is there.{EXITS}", [Symptom(exit=0)]),
+    "exits 0 in spite of the bug": ("", f"It exits with 0, though the result is wrong.{EXITS}", [DIFFERS_FROM_EAGER]),
+    "a warning": ("A needless warning", PLAIN + WARNED, WARNING),
+    "a warning by the way": ("Wrong result, with no warning", PRINTS + WARNED, [DIFFERS_FROM_EAGER]),
+    "one recompile": ("", SILENT + fence(RECOMPILED.format(1)), [Symptom(recompiles=1, message="learning_rate")]),
+    "many recompiles": ("It recompiles", PRINTS + fence(RECOMPILED.format(3)), [Symptom(recompiles=3)]),
+    "recompiles, unquoted": ("Recompiles on every call", f"{LOOPS}See TORCH_LOGS=recompiles.", [Symptom(recompiles=2)]),
+    "recompiles, with few calls": ("Recompiles on every call", f"{SILENT}See TORCH_LOGS=recompiles.", [Symptom(recompiles=1)]),
+    "a graph break": ("A graph break", SILENT + fence(BROKE), [Symptom(graph_break=True, message="cannot trace a frozenset")]),
+    "a graph break, unquoted": ("Graph break on `math.lcm`", PRINTS, [Symptom(graph_break=True, message="lcm")]),
+    "a silent script that recompiles": ("A needless recompile", SILENT, [Symptom(recompiles=1)]),
+    "what NumPy gives": ("", f"{PLAIN}NumPy gives:{fence('2.0')}", []),
+    "what another release printed": ("", f"{PLAIN}On 2.6:{fence('sum: 2')}PyTorch version: 2.8.0", []),
+    "beside another release": ("", f"{PLAIN}On 2.6:{fence('sum: 2')}On 2.8:{fence('sum: 3')}PyTorch version: 2.8.0", quoted("sum: 3")),
+    "what the CPU gives": ("", f"{fence(SHOW + '.cuda()')}On the CPU:{fence('sum: 2')}", []),
+    "after its own version": ("", fence(f"{SHOW}\nprint('torch', torch.__version__)") + fence("torch 2.8.0\nsum: 3"), quoted("sum: 3")),
+    "after its own device": ("", fence(f"{SHOW}\nprint('device:', pick(torch.cuda.is_available()))") + fence("sum: 3\ndevice: cuda"), quoted("sum: 3")),
+    "a value that is never printed": ("", fence("import torch\ntorch.ones(2).sum()  # tensor(3.)"), quoted("tensor(3.)")),
+    "a wrong value that is never shown": ("Wrong result", fence(f"import torch\ny = {CALL}"), [DIFFERS_FROM_EAGER]),
+    "a graph break that nothing names": ("Needless graph break", PRINTS, []),
+    "a wrong result after a graph break": ("Wrong `abs` after a graph break", PRINTS + fence(BROKE), [DIFFERS_FROM_EAGER]),
+    "before and after a fix": ("", f"{PLAIN}Before the fix:{fence('sum: 3')}After the fix:{fence('sum: 2')}", quoted("sum: 3", "sum: 2")),
+    "output that is valid Python": ("", PLAIN + fence("0 [tensor(3.)]"), quoted("0 [tensor(3.)]")),
+    "an error of a variant": ("A wrong view", f"With -1 it is `ValueError: no such shape`.{PRINTS}", [Symptom("ValueError", "no such shape"), DIFFERS_FROM_EAGER]),
+    "a missing error": ("abs does not raise for text", f"{PLAIN}Expected:{fence('TypeError: abs takes no text')}", [Symptom(exit=0)]),
+    "a missing error, beside a caught one": ("Compiled abs silently accepts text", CATCHES + "TypeError: abs takes no text", [DIFFERS_FROM_EAGER]),
+    "an error that should be missing": ("abs should not raise", SILENT + fence("TypeError: abs takes no text"), [Symptom("TypeError", "abs takes no text")]),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", REPORTS)
+def test_the_symptoms(name):
+    title, text, symptoms = REPORTS[name]
+    assert list(drafted(text, title).symptoms) == symptoms
+
+
+@pytest.mark.parametrize(
+    ("error", "message"),
+    [
+        ("NameError: name 'rindex' is not defined", "is not defined"),
+        ("UnboundLocalError: local variable 'size' was not given a value", "was not given a value"),
+        ("RuntimeError: the input 'primals' has no stride", "has no stride"),
+        ("RuntimeError: the input 'size' has no stride", "the input 'size' has no stride"),
+        ("AttributeError: 'int' object has no attribute 'x'", "'int' object has no attribute 'x'"),
+    ],
+)
+def test_a_message_leaves_out_the_names_of_variables(error, message):
+    assert symptom_in(error, "size = 1").message == message
+
+
+def test_the_command_that_runs_it_gives_its_variables_and_ranks():
+    code = "import torch.distributed as dist\ndist.init_process_group('gloo')"
+    command = "TORCH_LOGS=+all OMP_NUM_THREADS='2' TOKEN=a torchrun --nproc-per-node 4 a.py"
+    case = drafted(fence(code) + fence(command))
+    assert (case.variables, case.ranks) == ((("OMP_NUM_THREADS", "2"),), 4)
+
+
+def test_a_notebook_becomes_a_script_that_prints_what_its_cells_showed(tmp_path):
+    def cell(source, result=None):
+        outputs = [{"output_type": "execute_result", "data": {"text/plain": result}}]
+        return {
+            "cell_type": "code",
+            "execution_count": 1,
+            "source": source,
+            "outputs": outputs * bool(result),
+        }
+
+    cells = [
+        {"cell_type": "markdown", "source": ["# Sums are off\n", fence("torch.other()")]},
+        cell("%env LEVEL=2\n!pip install torch\nimport torch"),
+        cell("%%bash\nnvidia-smi -L"),
+        cell("%%time\nx = torch.ones(2)\nx.sum()", "tensor(3.)"),
+    ]
+    path = tmp_path / "saved.py"
+    path.write_text(json.dumps({"cells": cells}))
+    case = draft_case(read_report(str(path), None)).case
+    assert (is_report(str(path)), case.title) == (True, "Sums are off")
+    assert [line for line in case.source.split("\n") if line and line[0] != "#"] == [
+        "import os",
+        'os.environ["LEVEL"] = "2"',
+        "import torch",
+        "x = torch.ones(2)",
+        "print(repr(x.sum()))",
+    ]
+    assert list(case.symptoms) == quoted("tensor(3.)")
+    path.write_text('{"cells": [{"cell_type": "code"}]}')
+    with pytest.raises(InputError, match="not a valid notebook"):
+        read_report(str(path), None)
+
+
+def test_a_folder_keeps_its_helpers_and_data_beside_the_case(tmp_path):
+    folder = tmp_path / "bug"
+    folder.mkdir()
+    (folder / "show.py").write_text("import net\nnet.run()")
+    (folder / "net.py").write_text(f"import einops, torch\ndef run(): print({CALL})")
+    (folder / "data.bin").write_bytes(b"\xff")
+    draft = draft_case(read_report(str(folder), None))
+    write_case(draft.case, tmp_path / "cases")
+    (case,) = load_corpus(tmp_path / "cases").cases.values()
+    assert (case, draft.needs) == (draft.case, [])
+    assert (case.dependencies, case.symptoms) == (("einops",), (DIFFERS_FROM_EAGER,))
+
+    (tmp_path / "cases/bug.files/data.bin").write_bytes(b"\x00")
+    assert load_corpus(tmp_path / "cases").cases["bug"].digest != case.digest
+    (folder / "other.py").write_text("pass")
+    with pytest.raises(InputError, match=r"other\.py and show\.py could each be the script"):
+        read_report(str(folder), None)
