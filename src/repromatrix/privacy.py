@@ -15,7 +15,6 @@ _SECRET_NAME = re.compile(
 _SECRET_PARAMETER = re.compile(
     r"([?&][\w-]*(?:token|signature|sig|key|credential)=)[^&\s'\"]+", re.I
 )
-_PLAIN_WORD = re.compile(r"(?:[A-Z]?[a-z]{2,12}_?){1,2}")
 # Shorter values, such as "true", would blank out ordinary words.
 _MIN_SECRET_LENGTH = 8
 
@@ -27,9 +26,7 @@ def publishable(text: str) -> str:
 def anonymous(text: str, more_secrets: Sequence[str] = (), public: str = "") -> str:
     """What `public` holds is left alone. Masking a case's own words would change its outcome."""
     for secret in (*more_secrets, *_secrets()):
-        # A plain word, as in CACHE_KEY=inductor, that the script was never given is its own too.
-        is_own_word = public and secret not in more_secrets and _PLAIN_WORD.fullmatch(secret)
-        if secret not in public and not is_own_word:
+        if secret not in public:
             text = text.replace(secret, "***")
     if "://" in text:
         text = _SECRET_PARAMETER.sub(

@@ -1,11 +1,18 @@
 """What a draft looks for, where its report has no plain traceback. All the text is made up."""
 
+import ast
 import json
+import os
 
 import pytest
 
+from repromatrix.cases.guess import ranks_for
 from repromatrix.cases.load import load_corpus
+from repromatrix.cases.overrides import Overrides
+from repromatrix.cli.review import to_review
+from repromatrix.commands.script import open_script
 from repromatrix.intake.draft import draft_case
+from repromatrix.intake.magics import without_magics
 from repromatrix.intake.sources import Post, Report, is_report, read_report
 from repromatrix.intake.symptom import symptom_in
 from repromatrix.intake.writing import write_case
@@ -51,6 +58,18 @@ WARNED = fence(
     "/env/torch/optim.py:4: UserWarning: the step is taken twice. (Triggered internally at a.cpp:1.)\n  step()"
 )
 WARNING = [Symptom(warning="UserWarning", message="the step is taken twice")]
+UNUSUAL_RECOMPILE = Symptom(recompiles=1, pattern="(?m)^- (?!.*(mismatch at index|== [0-9]))")
+TRACEBACK = fence("Traceback (most recent call last):\nTypeError: abs takes no text")
+ERROR, EAGER, REVERSED = (
+    [Symptom("TypeError", "abs takes no text")],
+    [DIFFERS_FROM_EAGER],
+    [Symptom(exit=0)],
+)
+
+
+def ending(code):
+    return fence(f"import sys, torch\nok = torch.allclose({CALL}, y)\n{code}")
+
 
 # name: (title, report, symptoms)
 REPORTS = {
@@ -66,7 +85,7 @@ REPORTS = {
     "in a sentence": ("", f"{PLAIN}This prints `tensor(3.)` instead of `tensor(2.)`.", quoted("tensor(3.)", "tensor(2.)")),
     "in a comment": ("", fence(f"{SHOW}  # tensor(3.), expected tensor(2.)"), quoted("tensor(3.)", "tensor(2.)")),
     "only the reference in a comment": ("", fence(f"{SHOW}  # tensor(2.)\nprint(torch.f())  # oops"), []),
-    "at a console": ("", fence(">>> import torch\n>>> torch.ones(2).sum()\ntensor(3.)"), quoted("tensor(3.)")),
+    "at a console": ("A wrong sum", fence(">>> import torch\n>>> torch.ones(2).sum()\ntensor(3.)"), quoted("tensor(3.)")),
     "versions are no output": ("", f"{PLAIN}### Versions{fence('2.8.0')}", []),
     "a caught error": ("", CATCHES + fence("failed: TypeError: takes no views"), [Symptom("TypeError", "takes no views"), Symptom(output="takes no views", differs_from_eager=True)]),
     "an error that eager rightly gives": ("", CATCHES + "Only eager gives TypeError: takes no views", [DIFFERS_FROM_EAGER]),
@@ -77,26 +96,52 @@ REPORTS = {
     "one recompile": ("", SILENT + fence(RECOMPILED.format(1)), [Symptom(recompiles=1, message="learning_rate")]),
     "many recompiles": ("It recompiles", PRINTS + fence(RECOMPILED.format(3)), [Symptom(recompiles=3)]),
     "recompiles, unquoted": ("Recompiles on every call", f"{LOOPS}See TORCH_LOGS=recompiles.", [Symptom(recompiles=2)]),
-    "recompiles, with few calls": ("Recompiles on every call", f"{SILENT}See TORCH_LOGS=recompiles.", [Symptom(recompiles=1)]),
+    "recompiles, with few calls": ("Recompiles on every call", f"{SILENT}See TORCH_LOGS=recompiles.", [UNUSUAL_RECOMPILE]),
     "a graph break": ("A graph break", SILENT + fence(BROKE), [Symptom(graph_break=True, message="cannot trace a frozenset")]),
     "a graph break, unquoted": ("Graph break on `math.lcm`", PRINTS, [Symptom(graph_break=True, message="lcm")]),
-    "a silent script that recompiles": ("A needless recompile", SILENT, [Symptom(recompiles=1)]),
+    "a silent script that recompiles": ("A needless recompile", SILENT, [UNUSUAL_RECOMPILE]),
     "what NumPy gives": ("", f"{PLAIN}NumPy gives:{fence('2.0')}", []),
     "what another release printed": ("", f"{PLAIN}On 2.6:{fence('sum: 2')}PyTorch version: 2.8.0", []),
-    "beside another release": ("", f"{PLAIN}On 2.6:{fence('sum: 2')}On 2.8:{fence('sum: 3')}PyTorch version: 2.8.0", quoted("sum: 3")),
+    "beside another release": ("A wrong sum", f"{PLAIN}On 2.6:{fence('sum: 2')}On 2.8:{fence('sum: 3')}PyTorch version: 2.8.0", quoted("sum: 3")),
     "what the CPU gives": ("", f"{fence(SHOW + '.cuda()')}On the CPU:{fence('sum: 2')}", []),
-    "after its own version": ("", fence(f"{SHOW}\nprint('torch', torch.__version__)") + fence("torch 2.8.0\nsum: 3"), quoted("sum: 3")),
-    "after its own device": ("", fence(f"{SHOW}\nprint('device:', pick(torch.cuda.is_available()))") + fence("sum: 3\ndevice: cuda"), quoted("sum: 3")),
-    "a value that is never printed": ("", fence("import torch\ntorch.ones(2).sum()  # tensor(3.)"), quoted("tensor(3.)")),
+    "after its own version": ("A wrong sum", fence(f"{SHOW}\nprint('torch', torch.__version__)") + fence("torch 2.8.0\nsum: 3"), quoted("sum: 3")),
+    "after its own device": ("A wrong sum", fence(f"{SHOW}\nprint('device:', pick(torch.cuda.is_available()))") + fence("sum: 3\ndevice: cuda"), quoted("sum: 3")),
+    "a value that is never printed": ("A wrong sum", fence("import torch\ntorch.ones(2).sum()  # tensor(3.)"), quoted("tensor(3.)")),
     "a wrong value that is never shown": ("Wrong result", fence(f"import torch\ny = {CALL}"), [DIFFERS_FROM_EAGER]),
     "a graph break that nothing names": ("Needless graph break", PRINTS, []),
     "a wrong result after a graph break": ("Wrong `abs` after a graph break", PRINTS + fence(BROKE), [DIFFERS_FROM_EAGER]),
     "before and after a fix": ("", f"{PLAIN}Before the fix:{fence('sum: 3')}After the fix:{fence('sum: 2')}", quoted("sum: 3", "sum: 2")),
-    "output that is valid Python": ("", PLAIN + fence("0 [tensor(3.)]"), quoted("0 [tensor(3.)]")),
+    "output that is valid Python": ("A wrong sum", PLAIN + fence("0 [tensor(3.)]"), quoted("0 [tensor(3.)]")),
     "an error of a variant": ("A wrong view", f"With -1 it is `ValueError: no such shape`.{PRINTS}", [Symptom("ValueError", "no such shape"), DIFFERS_FROM_EAGER]),
     "a missing error": ("abs does not raise for text", f"{PLAIN}Expected:{fence('TypeError: abs takes no text')}", [Symptom(exit=0)]),
     "a missing error, beside a caught one": ("Compiled abs silently accepts text", CATCHES + "TypeError: abs takes no text", [DIFFERS_FROM_EAGER]),
     "an error that should be missing": ("abs should not raise", SILENT + fence("TypeError: abs takes no text"), [Symptom("TypeError", "abs takes no text")]),
+    "exits 0 within tolerance": ("", ending("if d < 1:\n print('PASS: difference is small')\n sys.exit(0)\nsys.exit(1)"), EAGER),
+    "exits 0 once resolved": ("", ending("sys.exit(int(not ok))") + "It exits 0 when the issue is resolved.", EAGER),
+    "exits 0 for want of a package": ("", ending("try: import a\nexcept Exception: sys.exit(0)\nif not ok: sys.exit(1)"), EAGER),
+    "exits 1 when all is well": ("", ending("sys.exit(1 if ok else 0)"), REVERSED),
+    "says that it found the bug": ("", ending("if d:\n print('BUG: not the same')\n sys.exit(0)\nsys.exit(1)"), REVERSED),
+    "asserts the bug": ("", ending("assert not ok") + "It exits 0 when the bug is present.", REVERSED),
+    "exits 0 on any error": ("", ending("try: f()\nexcept Exception: sys.exit(0)\nsys.exit(1)"), []),
+    "no error for eager": ("Compile crashes (no error for eager)", SILENT + TRACEBACK, ERROR),
+    "eager does not raise": ("Eager does not raise but compile does", SILENT + TRACEBACK, ERROR),
+    "another error is wanted": ("abs should raise ValueError, not TypeError", SILENT + TRACEBACK, ERROR),
+    "a missing error, and a traceback": ("abs does not raise", SILENT + TRACEBACK, []),
+    "a missing error, and eager's": ("Compiled abs does not raise", f"{SILENT}Eager gives:{TRACEBACK}", REVERSED),
+    "a warning before a traceback": ("Crash with deprecated abs", SILENT + WARNED + TRACEBACK, ERROR),
+    "NaN after a graph break": ("NaN after a graph break in `abs`", PRINTS, EAGER),
+    "an error on a recompile": ("Error on recompile", SILENT, []),
+    "recompiles for different inputs": ("Recompiles for different floats", PRINTS + fence(RECOMPILED.format(3)), [Symptom(recompiles=3)]),
+    "a silent graph break": ("Silent graph break on `zip`", PRINTS, [Symptom(graph_break=True, message="zip")]),
+    "a logged warning": ("A needless warning", PRINTS + fence("W1226 10:00:00.000 1 utils.py:1] [0/0] a copy was made"), [Symptom(warning="Warning", message="a copy was made")]),
+    "output that nobody complains of": ("How to sum", f"{PLAIN}This prints:{fence('sum: 2')}", []),
+    "output before a crash": ("f crashes", fence(f"{SHOW}  # tensor(2.)\ntorch.f()"), []),
+    "a wish before the output": ("Wrong sum", f"{PLAIN}The output, while it should be finite:{fence('sum: nan')}", []),
+    "an aside before the output": ("Wrong sum", f"{PLAIN}Output (float64 works):{fence('sum: nan')}", []),
+    "output above the code": ("", f"Actual:{fence('sum: 3')}Expected:{fence('sum: 2')}{PLAIN}", quoted("sum: 3", "sum: 2")),
+    "compiles and quotes both": ("", f"{PRINTS}I get:{fence('3')}Expected:{fence('2')}", EAGER + quoted("3", "2")),
+    "eager has it too": ("Wrong in eager and compile", PRINTS, []),
+    "a name that is no cost": ("LeakyReLU performs badly with DeepSpeed", PRINTS, EAGER),
 }  # fmt: skip
 
 
@@ -127,6 +172,59 @@ def test_the_command_that_runs_it_gives_its_variables_and_ranks():
     assert (case.variables, case.ranks) == ((("OMP_NUM_THREADS", "2"),), 4)
 
 
+@pytest.mark.parametrize(
+    ("code", "ranks"),
+    [
+        ("init_process_group('gloo', store=dist.HashStore(), rank=0, world_size=1)", 0),
+        ("init_process_group('gloo', f'file://{name()}', None, 1, 0)", 0),
+        ("init_process_group('gloo', rank=0, world_size=1)\ninit_device_mesh('cpu', (1,))", 0),
+        ("init_process_group('gloo', rank=int(os.getenv('RANK')))", 2),
+        ("init_process_group('gloo', rank=int(os.getenv('RANK', 0)))", 0),
+        ("init_device_mesh('cpu', (2, 2))", 4),
+    ],
+)
+def test_the_ranks_that_a_script_needs(code, ranks):
+    assert ranks_for(ast.parse(code)) == ranks
+
+
+@pytest.mark.parametrize(
+    ("magic", "code"),
+    [
+        *((f"%{name} g(x)", "g(x)") for name in ("lprun -f m.f", "mprun -f f", "debug", "prun -r")),
+        *((f"%timeit {options} g(x)", "g(x)") for options in ("-qo", "-n=3", "-n1_000 -r 2")),
+        ("%load_ext line_profiler", ""),
+        ("%snakeviz g(x)", "pass  # Left out: %snakeviz g(x)"),
+    ],
+)
+def test_a_magic_never_vanishes_with_its_call(magic, code):
+    assert without_magics(magic) == code
+
+
+def test_a_report_is_read_from_a_pipe():
+    reading, writing = os.pipe()
+    os.write(writing, f"# It is wrong\n{PRINTS}".encode())
+    os.close(writing)
+    name = f"/dev/fd/{reading}"
+    assert (is_report(name), read_report(name, None).title) == (True, "It is wrong")
+    os.close(reading)
+
+
+@pytest.mark.parametrize(
+    ("name", "has_terminal", "asks"),
+    [("issue.txt", True, True), ("issue.txt", False, False), ("repro.py", True, False)],
+)
+def test_valid_python_may_be_a_report(tmp_path, monkeypatch, name, has_terminal, asks):
+    (tmp_path / name).write_text("# It is wrong\nimport torch")
+    monkeypatch.setattr("sys.stdin.isatty", lambda: has_terminal)
+    project = open_script(str(tmp_path / name), Overrides(), tmp_path / "reports")
+    assert bool(to_review(str(tmp_path / name), project)) == asks
+
+
+def test_a_name_that_is_too_long_is_no_file():
+    with pytest.raises(InputError, match="no such file"):
+        open_script("a" * 5000, Overrides(), None)
+
+
 def test_a_notebook_becomes_a_script_that_prints_what_its_cells_showed(tmp_path):
     def cell(source, result=None):
         outputs = [{"output_type": "execute_result", "data": {"text/plain": result}}]
@@ -138,7 +236,7 @@ def test_a_notebook_becomes_a_script_that_prints_what_its_cells_showed(tmp_path)
         }
 
     cells = [
-        {"cell_type": "markdown", "source": ["# Sums are off\n", fence("torch.other()")]},
+        {"cell_type": "markdown", "source": ["# Sums are wrong\n", fence("torch.other()")]},
         cell("%env LEVEL=2\n!pip install torch\nimport torch"),
         cell("%%bash\nnvidia-smi -L"),
         cell("%%time\nx = torch.ones(2)\nx.sum()", "tensor(3.)"),
@@ -146,7 +244,7 @@ def test_a_notebook_becomes_a_script_that_prints_what_its_cells_showed(tmp_path)
     path = tmp_path / "saved.py"
     path.write_text(json.dumps({"cells": cells}))
     case = draft_case(read_report(str(path), None)).case
-    assert (is_report(str(path)), case.title) == (True, "Sums are off")
+    assert (is_report(str(path)), case.title) == (True, "Sums are wrong")
     assert [line for line in case.source.split("\n") if line and line[0] != "#"] == [
         "import os",
         'os.environ["LEVEL"] = "2"',
@@ -164,7 +262,7 @@ def test_a_folder_keeps_its_helpers_and_data_beside_the_case(tmp_path):
     folder = tmp_path / "bug"
     folder.mkdir()
     (folder / "show.py").write_text("import net\nnet.run()")
-    (folder / "net.py").write_text(f"import einops, torch\ndef run(): print({CALL})")
+    (folder / "net.py").write_text(f"\ufeffimport einops, torch\ndef run(): print({CALL})")
     (folder / "data.bin").write_bytes(b"\xff")
     draft = draft_case(read_report(str(folder), None))
     write_case(draft.case, tmp_path / "cases")

@@ -71,6 +71,18 @@ COMPARISONS = {
     "a compiled module": (PRINTS, beside("OptimizedModule(Linear())", "Linear()"), "own backend"),
     "a caught error": (CATCHES, beside("failed: no such mode", "1"), "caught an error"),
     "eager fails": (PRINTS, beside("1", "", exit_code=1), "compiling switched off"),
+    "beside a huge element": (PRINTS, beside("[-3.4028e+38, 5.0]", "[-3.4028e+38, 1.0]"), "may be rounding"),
+    "an elided tensor": (PRINTS, beside("[1.,  ..., 6.]", "[1.,  ..., 6.]"), "only a part"),
+    "only times and steps": (f"{PRINTS}; time", beside("1: 12.5", "1: 0.1", "1: 3.1"), "no result to compare"),
+    "only an input": ("import torch\nprint(x.shape)\ntorch.compile(abs)(x)", beside("4", "4"), "no result to compare"),
+    "an unseeded loss": (PRINTS, beside("step 1 loss 0.5", "step 1 loss 0.7", "step 1 loss 0.9"), "two eager runs"),
+    "a result beside a speedup": (PRINTS, beside("speedup 2.1 sum 9.0", "speedup 1.0 sum 1.0"), "reproduces"),
+    "a speedup": (PRINTS, beside("8.5, 2.1x faster", "8.5, 1.0x slower"), "passes"),
+    "a count of unequal elements": (PRINTS, beside("37\nmax 1.19e-07", "0\nmax 0.0"), "may be rounding"),
+    "a count alone": (PRINTS, beside("37", "0"), "reproduces"),
+    "a grad_fn's name": (PRINTS, beside("1.5 CompiledFunctionBackward", "1.5 SinBackward0"), "passes"),
+    "measures": (PRINTS, beside("1.5\n412 MB 1.20 s", "1.5\n215 MB 3.0 us"), "passes"),
+    "temporary paths": (PRINTS, beside("1.5 <attempt>/tmp/a-1/x", "1.5 <attempt>/tmp/b/x"), "passes"),
 }  # fmt: skip
 
 
@@ -152,6 +164,8 @@ def test_results_from_before_the_comparison_was_asked_for_are_stale():
 
 QUOTES = 'symptom = { wrong-output = "tensor([inf, 1.5])", right-output = "tensor([3e38, 1.5])" }'
 WARNING = 'symptom = { warning = "UserWarning", message = "Converting a tensor to a scalar" }'
+LOGGED = 'symptom = { warning = "Warning", message = "a copy was made" }'
+BARE = 'symptom = { wrong-output = "nan", right-output = "2 3" }'
 RECOMPILE = "V0101 10:00:00.000 1 guards.py:1] [0/1] [__recompiles] {}\n"
 RECOMPILED = RECOMPILE.format("Recompiling function f") + RECOMPILE.format("    - 0/0: rate == 0.9")
 BREAK = RECOMPILE.replace("recompiles", "graph_breaks")
@@ -173,6 +187,16 @@ PYTEST = "=== FAILURES ===\n___ test_it ___\n    def test_it():\n>       1 / 0 o
         ('symptom = { wrong-output = "size 1" }', "size 12", "give it as `right-output`"),
         ('symptom = { right-output = "size 1" }', "size 12", "neither"),
         (WARNING, "a.py:3: UserWarning: Converting a tensor to a scalar may", "reproduces"),
+        (BARE, "2 3\na.py:3: UserWarning: it may be nan", "passes"),
+        (BARE, "shape: 2 3", "passes"),
+        (BARE, "2 3 9", "neither"),
+        (BARE, "9 2 3", "neither"),
+        (BARE, "[nan, 5]", "neither"),
+        (WARNING, "<frozen importlib._bootstrap>:2: UserWarning: Converting a tensor to a scalar", "reproduces"),
+        (WARNING, "/my files/a.py:2: UserWarning: Converting a tensor to a scalar", "reproduces"),
+        (LOGGED, "W1226 10:00:00.000 1 utils.py:1] [0/0] a copy was made", "reproduces"),
+        (LOGGED, "[W1226 10:00:00.000 copy.cpp:3] Warning: a copy was made", "reproduces"),
+        (LOGGED, "[W copy.cpp:3] Warning: a copy was made", "reproduces"),
         (WARNING, "a.py:3: UserWarning: Failed to start NumPy", "passes"),
         (WARNING, "a.py:3: FutureWarning: Converting a tensor into a number", "similar warning"),
         ("symptom = { recompiles = 1 }", RECOMPILED, "reproduces: Dynamo logged 1 recompile: 0/0: rate"),
@@ -190,6 +214,27 @@ def test_reading_the_output(settings, log, expected):
     assert expected in outcome(settings, "import torch", log)
 
 
+@pytest.mark.parametrize(
+    ("body", "message", "expected"),
+    [
+        ("x = make()\ny = conv(x, -1)\nprint(y)", "stride must be positive", "passes"),
+        ("y = conv(x, -1)", "INTERNAL ASSERT FAILED", "fails-differently"),
+        ("y = conv(x, -1)\nfold(y)", "stride must be positive", "fails-differently"),
+        ("conv(sparse, -1)\ny = conv(x, -1)", "stride must be positive", "fails-differently"),
+        ("torch.compile(f)(x)\ny = conv(x, -1)", "stride must be positive", "fails-differently"),
+    ],
+)
+def test_a_missing_error_is_fixed_where_the_last_step_raises_one(body, message, expected):
+    ending, probe = raising("RuntimeError", message)
+    link = replace(probe.raised[0].links[0], statement="y = conv(x, -1)")
+    probe = replace(probe, raised=(replace(probe.raised[0], links=(link,)),))
+    assert outcome("symptom = { exit = 0 }", body, "", (ending, probe)).startswith(expected)
+
+
+def test_a_script_that_lost_a_magic_never_passes():
+    assert "left out" in outcome(SYMPTOM, "pass  # Left out: %snakeviz f(x)", "")
+
+
 def test_variables_and_the_logs_that_a_symptom_needs_are_part_of_a_results_identity():
     logged = make_case('symptom = { recompiles = 1 }\nenv = { TORCH_LOGS = "guards" }')
     assert logged.variables == (("TORCH_LOGS", "guards,recompiles"),)
@@ -201,6 +246,11 @@ def test_judging_is_linear_in_the_log():
     for piece in ("x  # ", "a:1: ", "[(", "E \n", "= 1 a, "):
         assert outcome(QUOTES, "import torch", piece * 40_000).startswith("not-run")
     assert time.process_time() - started < 20
+
+
+def test_a_secret_that_looks_like_a_word_is_masked(monkeypatch):
+    monkeypatch.setattr("repromatrix.privacy._secrets", lambda: ["correcthorse"])
+    assert anonymous("with correcthorse", public="import torch") == "with ***"
 
 
 def test_a_cases_own_words_are_not_masked_before_it_is_judged():
@@ -238,6 +288,8 @@ def test_a_failure_on_the_cpu_is_never_taken_for_the_reported_one():
         ('torch.device(f"cuda:{rank}")', "torch.device('cpu')"),
         ("x.cuda(\n    0)\ntorch.cuda.synchronize()", "x.cpu(\n)\nNone"),
         ('DDP(init("nccl"), device_ids=[rank])', "DDP(init('gloo'), device_ids=None)"),
+        ('f"{f(x.cuda())} x.cuda()"', "f'{f(x.cpu())} x.cuda()'"),
+        ("assert ones(pin_memory=True).is_cuda", "assert ones(pin_memory=False).is_cpu"),
         (json.dumps("no cuda here"), json.dumps("no cuda here")),
     ],
 )

@@ -19,13 +19,9 @@ from repromatrix.model.case import GpuGuard
 
 _ASKS_FOR_GPU = ("is_available", "device_count", "has_triton", "HAS_GPU", "HAS_CUDA", "TEST_CUDA")
 _ABOUT_SET_UP = re.compile(r"(?i)world_size|__version__|version_info|sys\.argv|os\.environ")
-_BUG = r"(?:bug|bugg\w+|reproduc\w+|mismatch\w*|differ\w*|wrong|broken|problem|issue|present)"
-_CLAIMS_BUG = re.compile(rf"(?i)(?<![a-z]){_BUG}(?![a-z])")
-_DENIES = re.compile(r"(?i)(?<![a-z])(no|not|never|without|cannot|fixed|absent|gone)(?![a-z])|n't")
-_SAYS_ZERO_MEANS_BUG = re.compile(
-    r"(?i)\b(?:exit\w*|status|return ?code)\b[^.\n\d]{0,30}\b0\b"
-    r"[)` ]*(?:if|when|means|indicates|on|for|with|[=:(#]|->)([^.,;\n\d]{0,60})"
-)
+_DEFINITION = ast.FunctionDef | ast.ClassDef
+# Marks where a draft left out an IPython magic, which may have held the failing call.
+LEFT_OUT = "# Left out: "
 
 
 def has_checks(tree: ast.Module) -> bool:
@@ -135,49 +131,41 @@ def _stops(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Raise) or is_exit(getattr(statement, "value", statement))
 
 
-def exits_zero_with_bug(tree: ast.Module, prose: str) -> bool:
-    """Whether the script is written the other way round, by its code or by what is said of it."""
-    exits = [node for node in ast.walk(tree) if isinstance(node, ast.Call) and is_exit(node)]
-    if all(exit_status(call) == 0 for call in exits):
+def prints_too_early(tree: ast.Module) -> bool:
+    """Whether all that it prints comes before any compiled code has run."""
+    first = next(_compiled_steps(tree), None)
+    if not first:
         return False
-    for said in _SAYS_ZERO_MEANS_BUG.finditer(prose):
-        if _CLAIMS_BUG.search(said[1]):
-            return not _DENIES.search(said[1])
-    for node in ast.walk(tree):
-        match node:
-            case ast.IfExp(body=ast.Constant(value=first), orelse=ast.Constant(value=second)):
-                if node in walk(exits) and {first, second} == {0, 1}:
-                    return (first == 0) == _means_bug(node.test)
-            case ast.If() | ast.ExceptHandler():
-                for block in (node.body, getattr(node, "orelse", [])):
-                    if _ends_with_zero(block) and _claims_bug(node, block):
-                        return True
-    return False
+    later = [n for n in tree.body if n.lineno >= first.lineno or isinstance(n, _DEFINITION)]
+    return not any(prints_in(later))
 
 
-def _means_bug(test: ast.expr) -> bool | None:
-    """True if the test holds with the bug, False if it holds without, and None if unknown."""
-    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-        meaning = _means_bug(test.operand)
-        return None if meaning is None else not meaning
-    text = ast.unparse(test)
-    if isinstance(test, ast.Name) and _CLAIMS_BUG.search(text):
-        return not _DENIES.search(text)
-    return False if callee(test) in ("equal", "allclose") else None
+def last_step(tree: ast.Module, source: str) -> str:
+    """The last statement that does more than show a result, unless it may be only a reference."""
+    steps = [node for node in tree.body if not isinstance(node, _DEFINITION) and _called_in(node)]
+    if not steps:
+        return ""
+    *earlier, last = steps
+    if mentions(tree, {"compile"}):
+        is_reference = last not in _compiled_steps(tree)
+    else:
+        is_repeated = any(_called_in(last)[0] in _called_in(step) for step in earlier)
+        is_reference = is_repeated or mentions(last, {"np", "numpy"})
+    return "" if is_reference else "\n".join(source.split("\n")[last.lineno - 1 : last.end_lineno])
 
 
-def _ends_with_zero(block: list[ast.stmt]) -> bool:
-    last = getattr(block[-1], "value", getattr(block[-1], "exc", None)) if block else None
-    returns_zero = isinstance(last, ast.Constant) and repr(last.value) == "0"
-    return bool(last and (returns_zero or exit_status(last) == 0))
+def _called_in(statement: ast.stmt) -> list[str]:
+    """The outermost first, and no print."""
+    prints = set(prints_in([statement]))
+    return [callee(n) for n in ast.walk(statement) if isinstance(n, ast.Call) and n not in prints]
 
 
-def _claims_bug(node: ast.If | ast.ExceptHandler, block: list[ast.stmt]) -> bool:
-    said = " ".join(phrase_of(call.args) for call in prints_in(block))
-    if _DENIES.search(said) or re.search(r"(?i)skip|expected|correct|\bok\b", said):
-        return False
-    if isinstance(node, ast.ExceptHandler):
-        # With a narrow class, exiting with 0 more likely means that the error is the right one.
-        is_broad = not node.type or ast.unparse(node.type).endswith("Exception")
-        return is_broad or bool(_CLAIMS_BUG.search(said))
-    return bool(_CLAIMS_BUG.search(said)) or _means_bug(node.test) == (block is node.body)
+def _compiled_steps(tree: ast.Module) -> Iterator[ast.stmt]:
+    """The statements at the top that run compiled code."""
+    definitions = [node for node in tree.body if isinstance(node, _DEFINITION)]
+    compiled = names_set_from(tree, ["compile"]) - {"compile"}
+    compiled |= {one.name for one in definitions if mentions(one, {"compile"})}
+    for step in (node for node in tree.body if not isinstance(node, _DEFINITION)):
+        calls = (node for node in ast.walk(step) if isinstance(node, ast.Call))
+        if any(callee(call) in compiled or callee(call.func) == "compile" for call in calls):
+            yield step

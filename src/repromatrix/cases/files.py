@@ -55,7 +55,7 @@ def own_files(script: Path) -> Files:
 def script_and_files(folder: Path) -> tuple[Path, Files]:
     """A folder's script is the one at its top that no other file imports."""
     files = read_files(folder, files_in(folder))
-    code = "\n".join(data.decode(errors="replace") for name, data in files if name.endswith(".py"))
+    code = "\n".join(_text_of(data) for name, data in files if name.endswith(".py"))
     names = [name for name, _ in files if re.fullmatch(r"(?!setup\.|__init__)[^/]+\.py", name)]
     scripts = [name for name in names if not _is_imported(name, code)]
     if len(scripts) > 1:
@@ -70,11 +70,15 @@ def script_and_files(folder: Path) -> tuple[Path, Files]:
 
 def helpers_in(files: Files, script: str) -> list[tuple[str, str]]:
     """The name and text of each module that the script imports, directly or through another."""
-    left = {name: data.decode(errors="replace") for name, data in files if name.endswith(".py")}
+    left = {name: _text_of(data) for name, data in files if name.endswith(".py")}
     helpers = [("", script)]
     for _, code in helpers:
         helpers += [(name, left.pop(name)) for name in list(left) if _is_imported(name, code)]
     return helpers[1:]
+
+
+def _text_of(module: bytes) -> str:
+    return module.decode("utf-8-sig", errors="replace")
 
 
 def _is_imported(path: str, code: str) -> bool:

@@ -1,6 +1,7 @@
 """What a script with no header needs, as far as its code makes that certain."""
 
 import ast
+import math
 import re
 import sys
 import warnings
@@ -8,6 +9,7 @@ import warnings
 from repromatrix.cases.checks import stops_without_gpu
 from repromatrix.cases.files import Files, helpers_in, modules_in
 from repromatrix.cases.schema import MAX_RANKS
+from repromatrix.cases.syntax import callee
 from repromatrix.model.errors import InputError
 
 # Never a guess: any other name could be a stranger's package on the index.
@@ -25,6 +27,10 @@ _PACKAGES = {name: name for name in _SAME_NAME.split()} | {
 }
 _ALWAYS_THERE = {"torch", "torchgen", "functorch", "numpy", "setuptools", "typing_extensions"}
 _USUAL_RANKS = 2
+# These match code as ast.unparse spells it.
+_STARTS_ITS_OWN = r"spawn\(|Process\(|start_processes\(|MultiProc|'fake'"
+_READS_RANK = r"environ\['(LOCAL_)?RANK'\]|int\([\w.]*(getenv|environ\.get)\('(LOCAL_)?RANK'\)\)"
+_DOES_WITHOUT_RANK = r"setdefault\('RANK|\bRANK=|'RANK':|if '(LOCAL_)?RANK' in "
 _RUN_PYTEST = """\
 if __name__ == "__main__":
     import sys, pytest
@@ -100,20 +106,35 @@ def needs_cuda(tree: ast.Module) -> bool:
     return "cuda" in called or any(re.fullmatch(r"cuda(:\d*)?", text) for text in texts)
 
 
-def ranks_for(code: str, prose: str = "") -> int:
+def ranks_for(tree: ast.Module, prose: str = "") -> int:
     """How many processes torchrun would start, or 0 for a script that needs no launcher."""
-    starts_its_own = r"spawn\(|Process\(|start_processes\(|MultiProc|['\"]fake['\"]"
-    if re.search(starts_its_own, code) or re.search(r"environ\[.RANK.\] *=[^=]", code):
+    code = ast.unparse(tree)
+    if re.search(_STARTS_ITS_OWN, code) or re.search(r"environ\['RANK'\] = ", code):
         return 0
-    reads_rank = re.search(r"environ\[.(LOCAL_)?RANK.\]", code)
+    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    groups = [call for call in calls if callee(call) == "init_process_group"]
+    meshes = [call for call in calls if callee(call) == "init_device_mesh"]
     # With no rank among its arguments, it takes one from the launcher's variables.
-    joins = re.search(r"init_(?:process_group|device_mesh)\(([^)]*)", code)
-    is_given_rank = re.search(r"\brank ?=", joins[1] if joins else "")
-    named = re.search(r"--nproc[-_]per[-_]node[= ](\d{1,3})\b", f"{code}\n{prose}")
+    joins = not all(map(_is_given_rank, groups)) if groups else bool(meshes)
+    named = re.search(r"--nproc[-_]per[-_]node[= ](\d{1,3})\b", prose)
     if named and (joins or "RANK" in code):
         return min(int(named[1]), MAX_RANKS)
-    sets_rank = re.search(r"setdefault\(.RANK|\bRANK ?=|.RANK.:", code)
-    return _USUAL_RANKS if (reads_rank or (joins and not is_given_rank)) and not sets_rank else 0
+    if re.search(_DOES_WITHOUT_RANK, code) or not (joins or re.search(_READS_RANK, code)):
+        return 0
+    return min(max(map(_size_of_mesh, meshes), default=0) or _USUAL_RANKS, MAX_RANKS)
+
+
+def _is_given_rank(call: ast.Call) -> bool:
+    """Of init_process_group(backend, init_method, timeout, world_size, rank, store)."""
+    names = {keyword.arg for keyword in call.keywords}
+    return len(call.args) >= 5 or bool(names & {"rank", None}) or "rank=" in ast.unparse(call)
+
+
+def _size_of_mesh(call: ast.Call) -> int:
+    """0 unless its shape is written out."""
+    shapes = [*call.args[1:2], *(one.value for one in call.keywords if one.arg == "mesh_shape")]
+    sizes = [getattr(one, "value", None) for shape in shapes for one in getattr(shape, "elts", ())]
+    return math.prod(size if isinstance(size, int) else 0 for size in sizes) if sizes else 0
 
 
 def with_test_runner(source: str, tree: ast.Module, never_called: str) -> str:

@@ -1,6 +1,7 @@
 """Loads a folder of scripts as cases. A broken one is set aside, and the rest load."""
 
 import fnmatch
+import functools
 import io
 import re
 import tokenize
@@ -94,10 +95,18 @@ def script_encoding(data: bytes) -> str:
     return encoding.removesuffix("-sig")
 
 
+def _read_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(MAX_INPUT_BYTES + 1)
+
+
+# A pipe gives its text only once.
+_read_pipe = functools.cache(_read_bytes)
+
+
 def read_script(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_INPUT_BYTES + 1)
+        data = _read_pipe(path) if path.is_fifo() else _read_bytes(path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Make it readable, or remove it.") from None
     return decode_input(data, str(path), script_encoding(data))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from repromatrix.cases import checks
+from repromatrix.cases.exits import Zero, meaning_of_zero
 from repromatrix.cases.handlers import (
     is_bare_message,
     phrases_on_giving_up,
@@ -79,7 +80,10 @@ def _traits_of(tree: ast.Module, source: str, distributed: bool) -> Traits:
         returns_bare_messages=bool(returned) and all(map(is_bare_message, returned)),
         prints_results=checks.prints_results(tree),
         checks=runs_tests or checks.has_checks(tree),
-        exits_zero_with_bug=checks.exits_zero_with_bug(tree, remarks),
+        exits_zero_with_bug=meaning_of_zero(tree, remarks) is not Zero.NO_BUG,
+        prints_too_early=checks.prints_too_early(tree),
+        last_step=checks.last_step(tree, source),
+        lacks_code=checks.LEFT_OUT in source,
         gpu_guards=tuple(checks.gpu_guards(tree, source)),
         inspects_compiler=any(_INSPECTS_COMPILER.search(name) for name in names),
         uses_low_precision=bool(_LOW_PRECISION.search(source)),

@@ -4,6 +4,8 @@ Patching torch instead would change what Dynamo traces. Every line keeps its num
 """
 
 import ast
+import codecs
+import copy
 import itertools
 import re
 import warnings
@@ -18,10 +20,15 @@ _RESULTS = {
     **dict.fromkeys(["current_device", "get_device_name"], "'cpu'"),
     "device_count": "1",
 }
+_ARGUMENTS = {
+    **dict.fromkeys(["device_ids", "device_id", "output_device"], "None"),
+    "pin_memory": "False",
+}
 
 
 def without_cuda(source: bytes) -> bytes:
     """What it cannot translate is left, and then stops the script for want of a GPU."""
+    source = source.removeprefix(codecs.BOM_UTF8)
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
@@ -56,14 +63,29 @@ def _edits(node: ast.AST) -> Iterator[tuple[_Position, _Position, str]]:
                 line, column = _end_of(method)
                 yield (line, column - len(method.attr)), end, "cpu()"
                 return
+            case ast.Attribute(attr="is_cuda"):
+                yield from _edits(node.value)
+                yield (end[0], end[1] - len(node.attr)), end, "is_cpu"
+                return
             case ast.JoinedStr():
                 # Before Python 3.12, the positions inside an f-string are unreliable.
+                if (text := _rewritten(node)) != ast.unparse(node):
+                    yield start, end, text
                 return
-    if isinstance(node, ast.keyword) and node.arg in ("device_ids", "device_id", "output_device"):
-        yield (node.value.lineno, node.value.col_offset), _end_of(node.value), "None"
+    if isinstance(node, ast.keyword) and node.arg in _ARGUMENTS:
+        yield (node.value.lineno, node.value.col_offset), _end_of(node.value), _ARGUMENTS[node.arg]
         return
     for child in ast.iter_child_nodes(node):
         yield from _edits(child)
+
+
+def _rewritten(string: ast.JoinedStr) -> str:
+    string = copy.deepcopy(string)
+    for field in string.values:
+        if isinstance(field, ast.FormattedValue):
+            code = without_cuda(f"({ast.unparse(field.value)})".encode())
+            field.value = ast.parse(code, mode="eval").body
+    return ast.unparse(string)
 
 
 def _end_of(node: ast.expr) -> _Position:

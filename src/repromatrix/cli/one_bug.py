@@ -11,7 +11,7 @@ from repromatrix.cli.console import say, show, show_json
 from repromatrix.cli.exits import finish
 from repromatrix.cli.next_command import command_after_try, command_for_verdict
 from repromatrix.cli.progress import ConsoleProgress
-from repromatrix.cli.review import review
+from repromatrix.cli.review import review, to_review
 from repromatrix.commands.bisect import bisect_case, open_case_or_script
 from repromatrix.commands.runner import Runner
 from repromatrix.commands.script import draft_of, open_script
@@ -58,9 +58,9 @@ def try_(
     project.check_reports()
     with ConsoleProgress(is_brief=True) as progress:
         runner = plan_try(project, selection, settings, options, progress)
-    if draft:
+    if shown := draft or to_review(source, project):
         backends = [runner.machine.source(cell).backend for cell in runner.state.plan.cells]
-        review(draft, backends, yes)
+        review(shown, backends, yes)
     with progress:
         runner.run_plan()
 
@@ -103,8 +103,8 @@ def bisect(
     published.check_reports()
     with ConsoleProgress(is_brief=True) as progress:
         runner = Runner(project, settings, options, progress)
-    if draft:
-        review(draft, [runner.machine.backends.main], yes)
+    if shown := draft or to_review(name, project):
+        review(shown, [runner.machine.backends.main], yes)
     with progress:
         searches = bisect_case(runner, flags)
 

@@ -6,8 +6,17 @@ from typer import confirm
 
 from repromatrix.backends.protocol import Backend
 from repromatrix.cli.console import say
+from repromatrix.commands.project import Project
 from repromatrix.intake.draft import Draft
+from repromatrix.intake.sources import may_be_report
 from repromatrix.model.errors import InputError
+
+
+def to_review(source: str, project: Project) -> Draft | None:
+    """A script that may be a report. With no terminal to ask at, it runs as any script does."""
+    if not (may_be_report(source) and sys.stdin.isatty()):
+        return None
+    return Draft(next(iter(project.corpus.cases.values())), needs=[], notes=[], can_run=True)
 
 
 def review(draft: Draft, backends: list[Backend], yes: bool) -> None:

@@ -57,7 +57,7 @@ def _key(source: str) -> str:
 
 
 def _load(given: Path, overrides: Overrides) -> Case:
-    if not given.exists():
+    if not os.path.exists(given):
         raise InputError(f"{given}: no such file. Name a Python script, a report or an issue.")
     path, files = script_and_files(given) if given.is_dir() else (given, own_files(given))
     name, source = str(path), read_script(path)
@@ -72,7 +72,7 @@ def _load(given: Path, overrides: Overrides) -> Case:
     if not re.search(r"(?m)^device\b", header) and needs_cuda(parse_code(source, name)):
         case = replace(case, device="cuda")
     if "tool.repromatrix" not in header:
-        case = replace(case, ranks=ranks_for(source))
+        case = replace(case, ranks=ranks_for(parse_code(source, name), source))
     return _with_imports(overridden(case, overrides), overrides, path)
 
 

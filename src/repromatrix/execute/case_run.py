@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from repromatrix.cases.files import helpers_in
 from repromatrix.cases.without_cuda import without_cuda
 from repromatrix.execute.attempt import ScriptRun, ScriptSetup, run_script
 from repromatrix.model.case import Case
@@ -11,13 +12,14 @@ from repromatrix.model.records import EagerComparison, EagerRun
 
 def with_inputs(setup: ScriptSetup, case: Case) -> ScriptSetup:
     symptoms = (str(value) for one in case.symptoms for value in one.keys.values())
+    helpers = (text for _, text in helpers_in(case.files, case.source))
     return replace(
         setup,
         arguments=case.arguments,
         variables=case.variables,
         ranks=case.ranks,
         files=case.files,
-        public_text="\n".join([case.source, *symptoms]),
+        public_text="\n".join([case.source, *helpers, *symptoms]),
     )
 
 

@@ -1,22 +1,27 @@
 """Chooses a draft's symptoms, from what the report shows and how its script is written."""
 
 import ast
+import itertools
 import re
 from dataclasses import dataclass
 
-from repromatrix.cases.checks import exits_zero_with_bug
+from repromatrix.cases.exits import Zero, meaning_of_zero
 from repromatrix.cases.guess import parse_code
 from repromatrix.cases.handlers import swallowing_handlers
 from repromatrix.intake.pieces import Piece
-from repromatrix.intake.quotes import Quotes, quotes_in
+from repromatrix.intake.quotes import Quotes, introduces_the_right, quotes_in
 from repromatrix.intake.repro import Repro
 from repromatrix.intake.symptom import stable_phrase, symptom_in
 from repromatrix.intake.topics import Topic, name_in, topics_of
+from repromatrix.judge.evidence import without_log_noise
 from repromatrix.judge.logged import graph_breaks_in, recompiles_in, warnings_in
 from repromatrix.model.case import DIFFERS_FROM_EAGER, Symptom, Traits
 
 _ARTIFACT_LINE = re.compile(r"(?m)^.*\[__\w+\].*$")
 _IN_LOGS = {Topic.RECOMPILES, Topic.GRAPH_BREAK, Topic.WARNING}
+_ABOUT_ERROR = {Topic.MISSING_ERROR, Topic.WANTS_ERROR}
+# One recompile for a new size or number is the usual step to dynamic shapes.
+_UNUSUAL_GUARD = "(?m)^- (?!.*(mismatch at index|== [0-9]))"
 # Dynamo's limit, which ends the recompiles, differs between releases.
 _MOST_RECOMPILES = 4
 
@@ -31,6 +36,8 @@ class _Report:
     tree: ast.Module
     traits: Traits
     quotes: Quotes
+    # It quotes an error, and not as the one that is wished for or that eager gives.
+    shows_own_error: bool
 
     @property
     def text(self) -> str:
@@ -41,21 +48,31 @@ class _Report:
         return self.traits.prints_results or self.traits.checks
 
     @property
+    def is_about_values(self) -> bool:
+        return Topic.VALUES in self.topics and self.has_result
+
+    @property
     def lacks_an_error(self) -> bool:
         """The bug is that nothing is raised, and the script does not check that itself."""
-        return Topic.MISSING_ERROR in self.topics and not self.traits.checks
+        is_contradicted = self.shows_own_error and Topic.MISSING_ERROR not in self.topics
+        return bool(self.topics & _ABOUT_ERROR) and not (self.traits.checks or is_contradicted)
 
     def is_about_log(self, topic: Topic) -> bool:
         """Logs come with many reports. One is the bug if the title says so, or nothing else is."""
         if topic in self.topics:
-            return self.traits.compiles and not (Topic.VALUES in self.topics and self.has_result)
+            return self.traits.compiles and not self.is_about_values
         return not self.has_result and not self.topics & {Topic.RECOMPILES, Topic.GRAPH_BREAK}
+
+    def blames(self, topic: Topic) -> bool:
+        """With no log entry to go by, the title must complain of nothing else."""
+        others = {Topic.VALUES, Topic.FAILURE, Topic.LOG_AS_SETTING}
+        return topic in self.topics and not self.topics & others
 
     def shows_only_in_log(self, topic: Topic, log: str) -> bool:
         """For a report that quotes no entry of that log."""
         is_asked_for = re.search(rf"(TORCH_LOGS|set_logs)\b.*{log}", self.text + self.repro.code)
         is_the_evidence = not self.has_result or bool(is_asked_for and not self.quotes.wrong)
-        return topic in self.topics and is_the_evidence
+        return self.blames(topic) and is_the_evidence
 
 
 def choose_symptoms(
@@ -68,8 +85,14 @@ def choose_symptoms(
     nearest_first.sort(key=lambda piece: piece.is_comment)
     not_code = [piece for piece in nearest_first if not (piece.is_code or piece.flaw)]
     end = next((n for n, piece in enumerate(after) if piece.is_code), len(after))
-    quotes = quotes_in(after[:end], repro.code, tree, traits, reported)
-    report = _Report(title, topics_of(title), not_code, repro, tree, traits, quotes)
+    before = pieces[: repro.place]
+    # Output above the script may be that of an earlier one.
+    before = [] if any(piece.is_code for piece in before) else before
+    quotes = quotes_in(before, after[:end], repro.code, tree, traits, reported)
+    topics, has_error = topics_of(title), _shows_own_error(pieces)
+    report = _Report(title, topics, not_code, repro, tree, traits, quotes, has_error)
+    if _is_ambiguous(report):
+        return []
     rules = (
         _crash_in_title,
         _reversed_exit,
@@ -84,6 +107,25 @@ def choose_symptoms(
     return next(filter(None, (rule(report) for rule in rules)), [])
 
 
+def _shows_own_error(pieces: list[Piece]) -> bool:
+    for previous, piece in itertools.pairwise([Piece(""), *pieces]):
+        log = without_log_noise(piece.text)
+        if not piece.is_code and (piece.is_block or "Traceback" in log) and symptom_in(log):
+            words = "" if previous.is_code or previous.is_block else previous.text
+            if not introduces_the_right(words):
+                return True
+    return False
+
+
+def _is_ambiguous(report: _Report) -> bool:
+    """Either reading could reverse the verdict, so a person must choose."""
+    # The title says that nothing is raised, and the body shows a traceback.
+    if report.lacks_an_error and report.shows_own_error and not _first_error(report).signal:
+        return not swallowing_handlers(report.tree)
+    is_unclear = meaning_of_zero(report.tree, report.text) is Zero.UNCLEAR
+    return is_unclear and not _caught_message(report)
+
+
 def _crash_in_title(report: _Report) -> list[Symptom]:
     """Beside a crash, a quoted exception is often the answer that the reporter wishes for."""
     titled = symptom_in(report.title)
@@ -91,12 +133,18 @@ def _crash_in_title(report: _Report) -> list[Symptom]:
 
 
 def _reversed_exit(report: _Report) -> list[Symptom]:
-    if not exits_zero_with_bug(report.tree, report.text):
+    if meaning_of_zero(report.tree, report.text) is Zero.NO_BUG:
         return []
     # A block that catches everything exits with 0 for other errors too.
+    return [Symptom(exit=0, output=_caught_message(report))]
+
+
+def _caught_message(report: _Report) -> str | None:
+    """Of the error that the report complains of, if the script prints what it catches."""
     handlers = (ast.unparse(one) for one in swallowing_handlers(report.tree))
     prints_error = any(re.search(r"(?s) as (\w+):.*print\(.*\b\1\b|print_exc", h) for h in handlers)
-    return [Symptom(exit=0, output=_first_error(report).message if prints_error else None)]
+    is_the_bug = report.shows_own_error and not report.topics & _ABOUT_ERROR
+    return _first_error(report).message if prints_error and is_the_bug else None
 
 
 def _first_error(report: _Report) -> Symptom:
@@ -145,11 +193,13 @@ def _missing_error(report: _Report) -> list[Symptom]:
 
 
 def _warning_in_title(report: _Report) -> list[Symptom]:
-    return _warning(report) if Topic.WARNING in report.topics else []
+    is_outranked = report.shows_own_error or report.is_about_values
+    return _warning(report) if Topic.WARNING in report.topics and not is_outranked else []
 
 
 def _warning_alone(report: _Report) -> list[Symptom]:
-    return _warning(report) if not report.has_result and re.search(r"\bwarn", report.text) else []
+    has_other_bug = report.has_result or Topic.FAILURE in report.topics
+    return _warning(report) if not has_other_bug and re.search(r"\bwarn", report.text) else []
 
 
 def _warning(report: _Report) -> list[Symptom]:
@@ -159,7 +209,9 @@ def _warning(report: _Report) -> list[Symptom]:
         return []
     words = set(re.findall(r"\w+", report.title))
     name, text = max(found, key=lambda one: len(words.intersection(re.findall(r"\w+", one[1]))))
-    phrase = stable_phrase(text.partition(" (Triggered internally")[0], report.repro.code)
+    phrase = stable_phrase(
+        re.split(r" \((?:Triggered internally|function )", text)[0], report.repro.code
+    )
     return [Symptom(warning=name, message=phrase)] if phrase else []
 
 
@@ -171,8 +223,10 @@ def _recompiles(report: _Report) -> list[Symptom]:
     least = 2 if Topic.REPEATED in report.topics and has_loop else 1
     entries = recompiles_in(report.text)
     if not entries:
-        is_the_bug = report.shows_only_in_log(Topic.RECOMPILES, "recompile")
-        return [Symptom(recompiles=least)] if is_the_bug else []
+        if not report.shows_only_in_log(Topic.RECOMPILES, "recompile"):
+            return []
+        is_telling = least > 1 or re.search(r"dynamic ?= ?True", report.repro.code)
+        return [Symptom(recompiles=least, pattern=None if is_telling else _UNUSUAL_GUARD)]
     # [0/7] marks the seventh recompile of a frame, of which the report may quote only a few.
     numbers = re.findall(r"\[\d+/(\d{1,4})\] \[__recompiles", report.text)
     times = max(least, len(entries), *map(int, numbers))
@@ -190,7 +244,7 @@ def _graph_break(report: _Report) -> list[Symptom]:
         cause = stable_phrase(reason[1] or reason[2] or "") if reason else ""
         return [Symptom(graph_break=True, message=cause or None)]
     is_deliberate = "graph_break(" in report.repro.code
-    if Topic.GRAPH_BREAK not in report.topics or is_deliberate or report.traits.checks:
+    if not report.blames(Topic.GRAPH_BREAK) or is_deliberate or report.traits.checks:
         return []
     # The name that the title blames tells this graph break from any other.
     name = name_in(report.title)
@@ -204,9 +258,28 @@ def _printed(report: _Report) -> list[Symptom]:
         return []
     # Equal results say nothing of a bug that is only in the logs.
     is_in_logs = bool(report.topics & _IN_LOGS) and Topic.VALUES not in report.topics
-    if traits.compiles and not traits.inspects_compiler and not is_in_logs:
-        quoted = Symptom(wrong_output=quotes.wrong, differs_from_eager=True)
-        return [DIFFERS_FROM_EAGER, quoted] if quotes.wrong else [DIFFERS_FROM_EAGER]
-    if traits.prints_results and (quotes.wrong or (quotes.right and not traits.checks)):
-        return [Symptom(wrong_output=quotes.wrong, right_output=quotes.right)]
-    return []
+    quoted = Symptom(wrong_output=quotes.wrong, right_output=quotes.right)
+    is_eager_right = Topic.IN_EAGER_TOO not in report.topics
+    if traits.compiles and is_eager_right and not traits.inspects_compiler and not is_in_logs:
+        if not quotes.wrong:
+            return [DIFFERS_FROM_EAGER]
+        # Where the inputs are random, no run prints the reporter's right output again.
+        is_repeatable = "manual_seed" in report.repro.code or "rand" not in report.repro.code
+        if quotes.right and is_repeatable:
+            return [DIFFERS_FROM_EAGER, quoted]
+        return [DIFFERS_FROM_EAGER, Symptom(wrong_output=quotes.wrong, differs_from_eager=True)]
+    is_telling = (
+        _is_said_to_be_wrong(report) if quotes.wrong else quotes.right and not traits.checks
+    )
+    return [quoted] if traits.prints_results and is_telling else []
+
+
+def _is_said_to_be_wrong(report: _Report) -> bool:
+    """Output that nobody complains of may be healthy, or only what came before a crash."""
+    if report.quotes.right or report.quotes.is_labelled:
+        return True
+    if isinstance(report.tree.body[-1], ast.Assign):
+        return False
+    prose = "\n".join(piece.text for piece in report.pieces if not piece.is_block)
+    complains = re.search(rf"(?i){Topic.VALUES.value}|should be", prose)
+    return Topic.VALUES in report.topics or bool(complains and Topic.FAILURE not in report.topics)

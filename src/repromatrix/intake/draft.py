@@ -110,7 +110,8 @@ def _with_symptoms(
     helpers = [text for _, text in helpers_in(report.files, repro.code)]
     traits = read_traits(repro.code, helpers)
     symptoms = choose_symptoms(pieces, repro, report.title, reported, traits)
-    if traits.prints_results or traits.checks or symptoms not in ([], [DIFFERS_FROM_EAGER]):
+    shows_result = traits.prints_results and not traits.prints_too_early
+    if shows_result or traits.checks or symptoms not in ([], [DIFFERS_FROM_EAGER]):
         return repro, symptoms
     printing = replace(repro, code=with_result_printed(repro.code))
     traits = read_traits(printing.code, helpers)
@@ -140,7 +141,7 @@ def _header(
         "issue": report.link,
         "reported": given.reported or ("" if is_pinned else _reported_version(report.text)),
         "device": "cuda" if needs_cuda(tree) else "any" if "cuda" in code else "cpu",
-        "ranks": ranks_for(code, report.text) if given.ranks is None else given.ranks,
+        "ranks": ranks_for(tree, report.text) if given.ranks is None else given.ranks,
         "env": _variables_in(report.text) | given.settings().env,
         "symptom": symptoms[0] if len(symptoms) == 1 else symptoms,
     }

@@ -3,15 +3,22 @@
 import json
 import re
 
+from repromatrix.cases.checks import LEFT_OUT
+
 # Of these options, the first group takes a value.
-_OPTIONS = r"(?: +(?:-[nrpslTDiv] ?\w+|-[a-z]\b))*"
+_OPTIONS = r"(?: +(?:-[a-z]?[nrpslTDivfmub][ =]?[\w./:]+|-[a-z]{1,4})(?= |$))*"
 _RUNS_CODE = re.compile(
-    rf"(?m)^([ \t]*(?:\w+ ?= ?)?)%%?(?:timeit|time|prun|memit)\b{_OPTIONS} *(.*)$"
+    rf"(?m)^([ \t]*(?:\w+ ?= ?)?)%%?(?:timeit|time|[lm]?prun|memit|debug)\b{_OPTIONS} *(.*)$"
 )
 _SETS_VARIABLE = re.compile(r"(?m)^([ \t]*)%(?:set_)?env +(\w+)[= ] *['\"]?(.*?)['\"]?$")
-_RUNS_PROGRAM = re.compile(r"(?m)^([ \t]*)((?:%run|! ?(?:\w+=\S+ )*(?:python|torchrun|pytest)).*)$")
-_OTHER = re.compile(r"(?m)^([ \t]*)(?:!|%{1,2})[a-z].*$|^(?:\$ |pip install ).*$")
-LEFT_OUT = "# Left out: "
+_MAGIC = re.compile(r"(?m)^([ \t]*)((?:! ?|%{1,2})[a-z.].*)$")
+# They install, show or set up something, and run none of the repro.
+_HARMLESS = re.compile(
+    r"%+(pip|conda|(re)?load_ext|autoreload|matplotlib|config|capture|xmode|pdb|env|pwd|ls)\b"
+    r"|! ?(pip3?|uv|conda|apt|nvidia-smi|nvcc|lscpu|uname|which|ls|pwd|cat|echo|wget|curl)\b"
+    r"|! ?python3? (-V|--version|-m pip|.*collect_env)"
+)
+_SHELL_LINE = re.compile(r"(?m)^(?:\$ |pip install ).*$")
 
 
 def has_magics(text: str) -> bool:
@@ -25,5 +32,11 @@ def with_calls_unwrapped(text: str) -> str:
 
 
 def without_magics(text: str) -> str:
-    text = _RUNS_PROGRAM.sub(rf"\1pass  {LEFT_OUT}\2", with_calls_unwrapped(text))
-    return _OTHER.sub(lambda magic: f"{magic[1]}pass" if magic[1] else "", text)
+    return _SHELL_LINE.sub("", _MAGIC.sub(_dropped, with_calls_unwrapped(text)))
+
+
+def _dropped(found: re.Match[str]) -> str:
+    indent, magic = found.groups()
+    if not _HARMLESS.match(magic):
+        return f"{indent}pass  {LEFT_OUT}{magic}"
+    return f"{indent}pass" if indent else ""

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from repromatrix.cases.guess import needed_packages
 from repromatrix.cases.handlers import catches_bugs, swallowing_handlers
 from repromatrix.cases.syntax import walk
-from repromatrix.intake.magics import LEFT_OUT
 from repromatrix.intake.repro import Repro
 from repromatrix.model.case import DIFFERS_FROM_EAGER, Case, package_name
 from repromatrix.model.text import listing
@@ -43,8 +42,8 @@ def needs_of(case: Case, code: str, tree: ast.Module) -> Iterator[str]:
     traits = case.traits
     if traits.never_called:
         yield f"nothing calls `{traits.never_called}`: call it"
-    if LEFT_OUT in code:
-        yield "it ran another program from IPython, which was left out: put that code in the script"
+    if traits.lacks_code:
+        yield "a line of IPython was left out, so it cannot pass: put its code in place of the mark"
     reads_output = any(
         one.keys.keys() - {"exception", "message", "pattern"} for one in case.symptoms
     )
@@ -55,12 +54,16 @@ def needs_of(case: Case, code: str, tree: ast.Module) -> Iterator[str]:
     )
     if any(map(catches_bugs, handlers)) and not reads_output:
         yield "it swallows its exception: let the error rise"
-    if not case.symptoms and traits.prints_results and not traits.checks:
+    if not case.symptoms and traits.exits_zero_with_bug:
+        yield "it is unclear what its exit status means: if 0 means the bug, give `exit = 0`"
+    elif not case.symptoms and traits.prints_results and not traits.checks:
         yield "it only prints: assert the right result, or give `wrong-output` and `right-output`"
     elif not case.symptoms:
         yield "it has no symptom: `repromatrix try` shows how it fails, and the line to add"
     elif DIFFERS_FROM_EAGER in case.symptoms and not (traits.prints_results or traits.checks):
         yield "it shows no result to compare with eager: print the one that is wrong"
+    elif DIFFERS_FROM_EAGER in case.symptoms and traits.prints_too_early and not traits.checks:
+        yield "it prints nothing after its compiled call: print the result that is wrong"
     for symptom in (one for one in case.symptoms if not one.differs_from_eager):
         if symptom.wrong_output and not symptom.right_output:
             yield "no right output is quoted, so it can never pass: give `right-output`"

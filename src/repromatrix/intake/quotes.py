@@ -9,6 +9,7 @@ from io import StringIO
 
 from repromatrix.cases.syntax import prints_in
 from repromatrix.intake.pieces import Piece
+from repromatrix.judge.evidence import without_log_noise
 from repromatrix.judge.outputs import has_quote, is_float, lines_of
 from repromatrix.model.case import Traits
 from repromatrix.model.text import printable
@@ -45,9 +46,13 @@ _STARTS_WITH_ERROR = re.compile(r"\s*[\w.]*(?:Error|Exception)\b")
 _ABOUT_MACHINE = re.compile(
     r"(?im)^(?:(?:using )?device ?[:=] *(?:cpu|cuda)\S*|gpu ?[:=] *(?:NVIDIA|Tesla|AMD) .*)$"
 )
-_NOISE = re.compile(
-    r"(?m)^(?:\$ .*|\S+:\d+: \w*Warning: .*(?:\n  \S.*)?|[DIVWEC]\d{4} .*"
-    r"|.{0,40}\b[12]\.\d+\.\d+\S*)$"
+_NOISE = re.compile(r"(?m)^(?:\$ .*|.{0,40}\b[12]\.\d+\.\d+\S*)$")
+_WARNING_WITH_SOURCE = re.compile(r"(?m)^(.*:\d+: \w*Warning: .*)\n  \S.*$")
+# What follows is the right output only if the cue is about it, as in "I expected to see:".
+_LABELS_THE_RIGHT = re.compile(
+    rf"(?i)(?:{_SAYS_RIGHT})(?:\W+(?:it|to|be|is|was|would|have|been|see|seems|the|this|like|as"
+    rf"|follow\w+|value|answer|behaviou?r|results?|{_SAYS_SHOWN})\b){{0,6}}\W*$"
+    r"|^\W*(?:the )?(?:expected|correct) (?:output|result|behaviou?r)[^,]*$"
 )
 
 
@@ -55,14 +60,28 @@ _NOISE = re.compile(
 class Quotes:
     wrong: str | None = None
     right: str | None = None
+    # The words at the wrong output say that it is wrong.
+    is_labelled: bool = False
+
+
+# Some output, and whether it is said to be right. None if nothing is said of it.
+_Quote = tuple[str, bool | None]
 
 
 def quotes_in(
-    following: list[Piece], code: str, tree: ast.Module, traits: Traits, reported: str
+    preceding: list[Piece],
+    following: list[Piece],
+    code: str,
+    tree: ast.Module,
+    traits: Traits,
+    reported: str,
 ) -> Quotes:
     """`following` is what comes after the script, up to the next one."""
-    prose = "\n".join(piece.text for piece in following if not (piece.is_block or piece.is_comment))
-    sources = [list(_in_blocks(following, code, traits, reported)), _in_comments(code, tree)]
+    around = [*preceding, *following]
+    prose = "\n".join(piece.text for piece in around if not (piece.is_block or piece.is_comment))
+    above = [one for one in _in_blocks(preceding, code, traits, reported) if one[1] is not None]
+    below = list(_in_blocks(following, code, traits, reported))
+    sources = [below, _in_comments(code, tree), above]
     # A bare value, such as `nan`, could as well be what another print shows.
     if len(list(prints_in([tree]))) == 1:
         sources.append(list(_in_sentences(prose)))
@@ -73,12 +92,12 @@ def quotes_in(
     right = right or (wrong and _corrected(wrong, prose))
     if wrong and right and has_quote(right, wrong) and has_quote(wrong, right):
         return Quotes()
-    return Quotes(wrong, right)
+    return Quotes(wrong, right, any((wrong, False) in found for found in sources))
 
 
-def _only(found: list[tuple[str, bool]], wanted: bool) -> str | None:
+def _only(found: list[_Quote], wanted: bool) -> str | None:
     """With two outputs, as of two versions or devices, it would be a guess which is meant."""
-    texts = {text for text, is_right in found if is_right == wanted and text}
+    texts = {text for text, is_right in found if bool(is_right) == wanted and text}
     return texts.pop() if len(texts) == 1 and len(min(texts)) <= _MAX_QUOTE else None
 
 
@@ -92,11 +111,25 @@ def _last_sentence(prose: str) -> str:
     return re.split(r"(?<=[.!?]) |\n", prose.strip())[-1]
 
 
-def _introduces_the_right(prose: str) -> bool:
+def _said_of_block(prose: str) -> bool | None:
     by_sentence = _is_right(_last_sentence(prose))
     heading = "".join(_HEADING.findall(prose)[-1:])
-    is_template = "Describe the bug" in heading
-    return bool(_is_right(heading) and not is_template) if by_sentence is None else by_sentence
+    if by_sentence is None or _last_sentence(prose) == heading:
+        return None if "Describe the bug" in heading else _is_right(heading)
+    return by_sentence
+
+
+def _only_wishes(sentence: str) -> bool:
+    """As "it should be finite" does, after which either output may come."""
+    outside_brackets = re.sub(r"\([^()]*\)", "", sentence[-300:])
+    return bool(_is_right(sentence)) and not _LABELS_THE_RIGHT.search(outside_brackets)
+
+
+def introduces_the_right(prose: str) -> bool:
+    """Whether the error that follows is the one wished for, or the one that eager rightly gives."""
+    sentence = _last_sentence(prose)
+    is_eagers = "eager" in sentence.lower() and not re.search(r"(?i)compil|works|fine", sentence)
+    return is_eagers or bool(_said_of_block(prose) and not _only_wishes(sentence))
 
 
 def _is_from_elsewhere(sentence: str, code: str, reported: str) -> bool:
@@ -111,16 +144,15 @@ def _is_from_elsewhere(sentence: str, code: str, reported: str) -> bool:
     )
 
 
-def _in_blocks(
-    pieces: list[Piece], code: str, traits: Traits, reported: str
-) -> Iterator[tuple[str, bool]]:
+def _in_blocks(pieces: list[Piece], code: str, traits: Traits, reported: str) -> Iterator[_Quote]:
     before = ""
     for piece in pieces:
         if not piece.is_block:
             yield from _under_headings(piece.text, traits)
         elif _is_output(piece.text, before, code):
-            is_right, sentence = _introduces_the_right(before), _last_sentence(before)
-            if is_right or not _is_from_elsewhere(sentence, code, reported):
+            is_right, sentence = _said_of_block(before), _last_sentence(before)
+            is_its_own = is_right or not _is_from_elsewhere(sentence, code, reported)
+            if is_its_own and not _only_wishes(sentence):
                 yield _tidied(_without_machine(piece.text, code)), is_right
         before = "" if piece.is_block or piece.is_comment else piece.text
 
@@ -137,22 +169,24 @@ def _without_machine(output: str, code: str) -> str:
     return _ABOUT_MACHINE.sub("", output) if picks_device else output
 
 
-def _under_headings(text: str, traits: Traits) -> Iterator[tuple[str, bool]]:
+def _under_headings(text: str, traits: Traits) -> Iterator[_Quote]:
     """With no fence, every line must look like something that the script prints."""
     phrases = tuple(filter(None, (*traits.prints_otherwise, *traits.prints_on_error)))
     for heading in _OUTPUT_HEADING.finditer(text):
         paragraph = text[heading.end() :].lstrip("\n").partition("\n\n")[0]
         lines = [line.text for line in lines_of(paragraph)]
         if lines and all(line.startswith(phrases) or re.match(_VALUE, line) for line in lines):
-            yield _tidied(paragraph), bool(_is_right(heading[0]))
+            yield _tidied(paragraph), _is_right(heading[0])
 
 
 def _tidied(output: str) -> str:
-    lines = lines_of(_NOISE.sub("", printable(output)))
+    lines = lines_of(
+        _NOISE.sub("", without_log_noise(_WARNING_WITH_SOURCE.sub(r"\1", printable(output))))
+    )
     return "\n".join(line.text.replace("[ ", "[") for line in lines)
 
 
-def _in_comments(code: str, tree: ast.Module) -> list[tuple[str, bool]]:
+def _in_comments(code: str, tree: ast.Module) -> list[_Quote]:
     """Beside each print, or on the line below it."""
     tokens = tokenize.generate_tokens(StringIO(code).readline)
     comments = {one.start[0]: one for one in tokens if one.type == tokenize.COMMENT}
@@ -167,17 +201,18 @@ def _in_comments(code: str, tree: ast.Module) -> list[tuple[str, bool]]:
         right += [value for value, is_right in values if is_right]
         plain += [value for value, is_right in values if not is_right][:1]
     # A value with no word on it is the wrong output only if all of the output is there.
+    said = False if wrong else None
     if len(plain) == len(calls):
         wrong = plain
     # A short one needs the others around it, or another print could be taken for it.
     return [
         ("\n".join(values), is_right)
-        for values, is_right in ((wrong, False), (right, True))
+        for values, is_right in ((wrong, said), (right, True))
         if len(values) == len(calls) or all("(" in value for value in values)
     ]
 
 
-def _values_in(comment: str) -> Iterator[tuple[str, bool | None]]:
+def _values_in(comment: str) -> Iterator[_Quote]:
     """As in "tensor([nan]), expected tensor([1.])", each with what is said of it."""
     brackets = r"(?:[\w.]*\((?:[^()]|\([^()]*\))*\)|\[(?:[^\[\]]|\[[^\[\]]*\])*\])"
     value = rf"(?<![\w.])(?={_VALUE})({brackets}|[-+\w.]*\w\.?)"
@@ -194,13 +229,14 @@ def _values_in(comment: str) -> Iterator[tuple[str, bool | None]]:
         words = after
 
 
-def _in_sentences(prose: str) -> Iterator[tuple[str, bool]]:
+def _in_sentences(prose: str) -> Iterator[_Quote]:
     for found in re.finditer(r"([^`.\n]{0,60})`([^`\n]+)`", prose):
         words, value = found[1], found[2]
         is_right = _is_right(words)
         is_introduced = is_right is not None or re.search(rf"(?i){_SAYS_SHOWN}:? *$", words)
-        if re.match(_VALUE, value) and is_introduced and not re.match(r"torch\.[a-z_.]+\(", value):
-            yield value, bool(is_right)
+        is_value = re.match(_VALUE, value) and not re.match(r"torch\.[a-z_.]+\(", value)
+        if is_value and is_introduced and not _only_wishes(words):
+            yield value, is_right
 
 
 def _corrected(wrong: str, prose: str) -> str | None:

@@ -51,13 +51,22 @@ class Report:
 
 def is_report(source: str) -> bool:
     """Whether a script has to be taken out of it, before anything can run."""
-    if not os.path.isfile(source):
+    if not _is_file_or_pipe(source):
         return source == "-" or "://" in source or bool(re.match(_BARE_ADDRESS, source))
     path = Path(source)
     text = read_script(path)
     if is_notebook(text) or path.suffix.lower() in (".md", ".ipynb"):
         return True
     return bool(syntax_error(text)) and (path.suffix.lower() != ".py" or has_magics(text))
+
+
+def may_be_report(source: str) -> bool:
+    """Whether it runs as a script only because it happens to be valid Python."""
+    return _is_file_or_pipe(source) and Path(source).suffix.lower() != ".py"
+
+
+def _is_file_or_pipe(source: str) -> bool:
+    return os.path.exists(source) and not os.path.isdir(source)
 
 
 def read_report(source: str, github: GitHub) -> Report:
@@ -76,9 +85,9 @@ def read_report(source: str, github: GitHub) -> Report:
         data = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)
         return _pasted("standard input", decode_input(data, "standard input"), "")
     path = Path(source)
-    if path.is_dir():
+    if os.path.isdir(source):
         return _folder(path)
-    if not path.is_file():
+    if not os.path.exists(source):
         raise InputError(f"{source}: no such file. Name a file, or an issue's https:// address.")
     text = read_script(path)
     if path.suffix.lower() == ".py" and not is_notebook(text):

@@ -3,31 +3,54 @@
 import re
 from enum import Enum
 
+_WARNING = r"warn|deprecat|spam"
+_RECOMPILES = r"re-?compil|compiles? (again|twice|a second)"
+_GRAPH_BREAK = r"graph.?break|breaks? the graph"
+_NOT_DENIED = r"(?<!no )(?<!without )(?<!missing )(?<!not )"
+# With these, some other failure is the bug.
+_NO_OTHER_FAILURE = r"^(?!.*(\b(instead|rather|better|clear\w*)\b|(should|must) ?(not|n't))).*"
+
 
 class Topic(Enum):
     """Each is a pattern. A title may have several topics, or none."""
 
-    VALUES = r"wrong|incorrect|differ|mismatch|silent"
-    WARNING = r"(?<!no )(?<!without )(?<!missing )(?<!not )(warn|deprecat|spam)"
-    RECOMPILES = r"re-?compil|compiles? (again|twice|a second)"
-    GRAPH_BREAK = r"(?<!no )(?<!without )graph.?break|breaks? the graph"
-    COST = r"slow|speed|\bperf|throughput|latency|\bleak|memory (us|grow|incr)"
-    # Bad input goes through. With "instead", some other failure is the bug.
+    # Not where the word describes a log entry or an input, as in "silent graph break".
+    VALUES = (
+        r"\b(wrong|incorrect|mismatch|silent|nans?\b|not match|differ(s|ence)?\b"
+        r"|different (result|output|grad|from|than))"
+        rf"(?!\w* ({_WARNING}|{_RECOMPILES}|{_GRAPH_BREAK}))"
+    )
+    FAILURE = rf"{_NOT_DENIED}\b(crash|fail|\w*error|exception|hang)"
+    WARNING = rf"{_NOT_DENIED}({_WARNING})"
+    RECOMPILES = _RECOMPILES
+    GRAPH_BREAK = rf"{_NOT_DENIED}({_GRAPH_BREAK})"
+    # It says when the bug shows, and is not the bug.
+    LOG_AS_SETTING = (
+        rf"\b(after|on|upon|with|during|across|around) (an? |the )?({_RECOMPILES}|{_GRAPH_BREAK})"
+    )
+    COST = (
+        r"\b(slow|speed|perf(ormance)?\b|throughput|latency|leak(s|ed|ing|age)?\b"
+        r"|memory (us|grow|incr))"
+    )
+    # Bad input goes through. That eager lets it through is no complaint.
     MISSING_ERROR = (
-        r"^(?!.*\b(instead|rather|better|clear\w*)\b).*("
+        rf"{_NO_OTHER_FAILURE}(?<!eager )(?<!eager does )(?<!eager mode does )("
         r"\b(incorrectly|silently|wrongly) (accept|allow|succeed)"
-        r"|(not|n't|fails to|should|no longer) (raise|throw|reject|error)\b"
-        r"|\b(no|missing) (error|exception) (is |was )?(raised|thrown|for|when|on)\b)"
+        r"|(not|doesn't|don't|fails to|no longer) (raise|throw|reject|error)\b"
+        r"|\b(no|missing) (error|exception) (is |was )?(raised|thrown|for|when|on)\b"
+        r")(?![\w ]{0,20}\b(?<!like )(?<!as )eager(?! (does|raises)))"
+    )
+    # Either nothing is raised, or the wrong error is.
+    WANTS_ERROR = rf"{_NO_OTHER_FAILURE}should (raise|throw|reject|error)\b"
+    IN_EAGER_TOO = (
+        r"^(?!.*(differ|mismatch|between|inconsisten|disagree|diverg)).*"
+        r"(\b(in|both) (eager (mode )?and|\S*compile\S* and eager)|\beager (mode )?(too|as well))"
     )
     REPEATED = r"\b(every|each|repeated\w*|keeps|excessive|limit)\b"
 
 
 def topics_of(title: str) -> set[Topic]:
-    topics = {topic for topic in Topic if re.search(topic.value, title, re.IGNORECASE)}
-    # "Should not raise" complains of an error that is there.
-    if re.search(r"(?i)(should|must) ?(not|n't)", title):
-        topics.discard(Topic.MISSING_ERROR)
-    return topics
+    return {topic for topic in Topic if re.search(topic.value, title, re.IGNORECASE)}
 
 
 def name_in(title: str) -> str | None:

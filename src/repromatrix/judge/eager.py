@@ -13,7 +13,7 @@ from repromatrix.judge.signatures import signatures_of
 from repromatrix.judge.tolerance import Gap, gap_between
 from repromatrix.model.case import Case, Traits
 from repromatrix.model.reason import Code, Reason
-from repromatrix.model.records import EagerRun
+from repromatrix.model.records import ATTEMPT_MARK, EagerRun
 from repromatrix.model.text import first_line
 
 DIFFERS = frozenset({Code.DIFFERS_FROM_EAGER, Code.FAILS_ONLY_COMPILED, Code.FAILS_ONLY_IN_EAGER})
@@ -23,11 +23,24 @@ _PYTEST_SUMMARY = re.compile(
     r"^=+ (?:warnings summary|PASSES|short test summary)|^[= ]*\d+ passed", re.MULTILINE
 )
 _COMPILED_MODULE = re.compile(r"OptimizedModule|_orig_mod")
-_ABOUT_SPEED = re.compile(r"(?i)faster|slower|speed.?up")
 _READS_ADDRESSES = re.compile(r"data_ptr|_cdata|\bid\(|\bhash\(")
 _NOT_CLOSE = re.compile(r"are not (close|equal)|Not equal to tolerance|do not match")
-# Two eager runs may share a minute that the compiled one does not.
-_TIME_OF_DAY = re.compile(r"(?<![\d:])(\d{4}-\d\d-\d\d[ T])?\d\d?:\d\d:\d\d([.,]\d{1,9})?")
+_READS_CLOCK = re.compile(r"\btime(it)?\b|perf_counter|Timer|elapsed_time")
+_ABOUT_TIME = re.compile(r"(?i)time|took|elapsed|latency|duration|speed|throughput")
+_NUMBER = r"(?<![\w.])\d{1,20}(?:\.\d{0,20})?(?:e[-+]?\d{1,3})?"
+# Compiling rightly changes these, even where two eager runs agree on them.
+_NO_RESULTS = {
+    "<time>": re.compile(r"(?<![\d:])(\d{4}-\d\d-\d\d[ T])?\d\d?:\d\d:\d\d([.,]\d{1,9})?"),
+    "<measure>": re.compile(
+        rf"{_NUMBER}( ?([nuµm]?s|secs?|seconds|[kKMG]i?B)|x)\b"
+        rf"|(?i:speed.?up\W{{1,3}}{_NUMBER}x?|({_NUMBER}\W{{0,2}}(times )?)?(faster|slower))"
+    ),
+    "<path>": re.compile(rf"(/tmp|{re.escape(ATTEMPT_MARK)}/tmp)/\S+"),
+    "<grad_fn>": re.compile(
+        r"(?<=grad_fn=)<\w+>|<?(?<![\w.])[\w.]{1,99}Backward\d*( object at 0x\w+)?\b>?"
+    ),
+}
+_ELIDED = re.compile(r"\.\.\., ")
 _FLAGS = frozenset({"True", "False"})
 
 
@@ -40,7 +53,7 @@ class _Pair(NamedTuple):
     @property
     def is_unsteady(self) -> bool:
         """More than a time or an id varies, so a result may."""
-        if self.eager.tokens == self.again.tokens or _ABOUT_SPEED.search(self.eager.text):
+        if self.eager.tokens == self.again.tokens:
             return False
         rows = list(itertools.zip_longest(self.eager.tokens, self.again.tokens))
         depths = itertools.accumulate((one == "[") - (one == "]") for one, _ in rows)
@@ -48,10 +61,22 @@ class _Pair(NamedTuple):
         is_tensor = "tensor" in self.eager.tokens or "array" in self.eager.tokens
         return None in rows[-1] or (varies_in_list and is_tensor)
 
+    def has_unsteady_number(self, reads_clock: bool) -> bool:
+        """One that is no time. In the second eager run, clocks gain a second or more."""
+        rows = zip(self.eager.tokens, self.again.tokens, strict=False)
+        gaps = [abs(float(a) - float(b)) for a, b in rows if a != b and is_float(a) and is_float(b)]
+        is_time = _ABOUT_TIME.search(self.eager.text) or (
+            reads_clock and min(gaps, default=0) > 0.9
+        )
+        return bool(gaps) and not is_time
+
     @property
     def has_result(self) -> bool:
+        """Beside a time, a whole number is more likely to count the steps."""
+        is_timed = self.eager.tokens != self.again.tokens or "<measure>" in self.eager.text
+        is_value = is_float if is_timed else is_number
         rows = zip(self.eager.tokens, self.again.tokens, strict=False)
-        return any(a == b and (is_number(a) or a in _FLAGS) for a, b in rows)
+        return any(a == b and (is_value(a) or a in _FLAGS) for a, b in rows)
 
     def reason(self, code: Code) -> Reason:
         ours, theirs = self.compiled.text, self.eager.text
@@ -93,10 +118,21 @@ def compare_with_eager(evidence: Evidence, case: Case) -> Reason:
     found = _compare(pairs, case, set(eager.probe.backends))
     if found and excuse and found.code in (Code.DIFFERS_FROM_EAGER, Code.MAY_BE_ROUNDING):
         return Reason(excuse, found.data)
-    is_steady = bool(pairs) and outputs[1] == outputs[2]
-    has_result = case.traits.prints_results and (is_steady or any(p.has_result for p in pairs))
-    is_checked = has_result or case.traits.checks
-    return found or Reason(Code.SAME_AS_EAGER if is_checked else Code.NOTHING_TO_COMPARE)
+    return found or _doubt_about_sameness(pairs, case.traits) or Reason(Code.SAME_AS_EAGER)
+
+
+def _doubt_about_sameness(pairs: list[_Pair], traits: Traits) -> Reason | None:
+    """The same output says nothing of a result that it does not show."""
+    if traits.checks:
+        return None
+    is_steady = all(p.eager == p.again and "<measure>" not in p.eager.text for p in pairs)
+    has_result = bool(pairs) and (is_steady or any(pair.has_result for pair in pairs))
+    if not (has_result and traits.prints_results) or traits.prints_too_early:
+        return Reason(Code.NOTHING_TO_COMPARE)
+    if traits.prints_if_equal or traits.prints_if_close:
+        return None
+    elided = (pair for pair in pairs if _ELIDED.search(pair.eager.text))
+    return next((pair.reason(Code.OUTPUT_ELIDED) for pair in elided), None)
 
 
 def _compare_errors(evidence: Evidence, eager: EagerRun) -> Reason:
@@ -149,7 +185,9 @@ def _lines(stdout: str, case: Case) -> list[Line]:
         tokens = (seen.setdefault(t, f"@{len(seen)}") if is_address(t) else t for t in line.tokens)
         return Line(line.text, tuple(tokens))
 
-    text = _TIME_OF_DAY.sub("<time>", without_log_noise(stdout))
+    text = without_log_noise(stdout)
+    for mark, pattern in _NO_RESULTS.items():
+        text = pattern.sub(mark, text)
     return list(map(numbered, lines_of(text)))
 
 
@@ -159,12 +197,17 @@ def _compare(pairs: list[_Pair], case: Case, backends: set[str]) -> Reason | Non
     least_for_a_bug = Gap.UNCLEAR if backends == {"eager"} else Gap.LARGE
     phrases = _phrases_that_rounding_flips(case.traits, backends)
     has_lost_a_line = bool(pairs) and _NOTHING in pairs[-1]
-    doubts, flipped_flags, has_rounding = [], [], False
+    reads_clock = bool(_READS_CLOCK.search(case.source))
+    doubts, flipped_flags, counts, has_rounding = [], [], [], False
     for pair in pairs:
         if pair.is_unsteady:
             doubts.append(pair.reason(Code.UNSTEADY_OUTPUT))
             continue
-        words_differ, gap = _gaps(pair, case.traits.uses_low_precision)
+        if pair.has_unsteady_number(reads_clock):
+            doubts.append(pair.reason(Code.UNSTEADY_OUTPUT))
+        words_differ, gap, count_differs = _gaps(pair, case.traits.uses_low_precision)
+        if count_differs:
+            counts.append(pair)
         if words_differ and is_report_of_error(pair.compiled.text, case.traits):
             return Reason(Code.CAUGHT_ERROR, {"line": first_line(pair.compiled.text)})
         may_flip = any(_is_flag_line(pair, phrase) for phrase in phrases)
@@ -178,6 +221,11 @@ def _compare(pairs: list[_Pair], case: Case, backends: set[str]) -> Reason | Non
         if words_differ:
             flipped_flags.append(pair.reason(Code.MAY_BE_ROUNDING))
         has_rounding |= gap is Gap.TINY
+    if counts:
+        may_be_rounding = has_rounding and backends != {"eager"}
+        return counts[0].reason(
+            Code.MAY_BE_ROUNDING if may_be_rounding else Code.DIFFERS_FROM_EAGER
+        )
     # Numbers that differ in their last digits explain why torch.equal has turned False.
     return next(iter(doubts if has_rounding else doubts + flipped_flags), None)
 
@@ -197,19 +245,25 @@ def _is_flag_line(pair: _Pair, phrase: str) -> bool:
     return " ".join(phrase.split()) in f"{pair.compiled.text}\n{pair.eager.text}"
 
 
-def _gaps(pair: _Pair, is_low_precision: bool) -> tuple[bool, Gap]:
-    """Whether its words differ, and how far its numbers do."""
-    if pair.compiled.tokens == pair.eager.tokens or _ABOUT_SPEED.search(pair.eager.text):
-        return False, Gap.NONE
+def _gaps(pair: _Pair, is_low_precision: bool) -> tuple[bool, Gap, bool]:
+    """Whether its words differ, how far its numbers do, and whether a count of 0 has grown.
+
+    Such a count may be that of the unequal elements, or the place of the largest error.
+    """
+    if pair.compiled.tokens == pair.eager.tokens:
+        return False, Gap.NONE, False
     if len(pair.compiled.tokens) != len(pair.eager.tokens):
-        return True, Gap.NONE
-    rows = list(_steady_tokens(pair))
+        return True, Gap.NONE, False
+    rows = set(_steady_tokens(pair))
     sizes = (abs(float(eager)) for _, eager in rows if is_float(eager))
     scale = max(filter(math.isfinite, sizes), default=0)
-    numbers = [row for row in rows if all(map(is_number, row))]
-    in_words = any(ours != theirs for ours, theirs in set(rows).difference(numbers))
-    gaps = (gap_between(ours, theirs, scale, is_low_precision) for ours, theirs in numbers)
-    return in_words, max(gaps, default=Gap.NONE)
+    numbers = {row for row in rows if all(map(is_number, row))}
+    counts = {
+        (ours, theirs) for ours, theirs in numbers if theirs == "0" != ours and ours.isdigit()
+    }
+    in_words = any(ours != theirs for ours, theirs in rows - numbers)
+    gaps = (gap_between(ours, theirs, scale, is_low_precision) for ours, theirs in numbers - counts)
+    return in_words, max(gaps, default=Gap.NONE), bool(counts)
 
 
 def _steady_tokens(pair: _Pair) -> Iterator[tuple[str, str]]:

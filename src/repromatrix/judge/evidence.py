@@ -19,9 +19,16 @@ Chain = tuple[ExceptionInfo, ...]
 
 # These print a traceback that no hook sees, and leave the exit status at 0.
 _UNCAUGHT_INTRO = re.compile(r"Process .+:$|Error in atexit")
+# How a line of torch's log begins, from Python or from C++. The group is its level.
+LOG_PREFIX = (
+    r"(?:\[rank\d+\]: ?)?"
+    r"(?:\[(?=[IWE][\d:. ]{1,35}\w+\.\w+:\d+\])|(?=[A-Z]\d{4} ))([DIVWEC])\d{0,4} "
+)
+# Where a warning was given. The path may hold spaces.
+WARNING_PLACE = r".{1,300}?:\d+: "
 # Up to torch 2.7, Inductor prints the last of these bare, as it builds for the CPU.
 _LOG_NOISE = re.compile(
-    r"^(?:[DIVWEC]\d{4} |\S+:\d+: \w*Warning: |No (?:CUDA|ROCm) runtime is found, using ).*$",
+    rf"^(?:{LOG_PREFIX}|{WARNING_PLACE}\w*Warning: |No (?:CUDA|ROCm) runtime is found, using ).*$",
     re.MULTILINE,
 )
 _DESTRUCTOR_INTRO = re.compile(r"Exception ignored")

@@ -32,6 +32,8 @@ def false_pass(evidence: Evidence, case: Case) -> Reason | None:
 def skipped_work(evidence: Evidence, case: Case) -> Reason | None:
     if evidence.attempt.probe.end != "normal":
         return Reason(Code.ABRUPT_END)
+    if case.traits.lacks_code:
+        return Reason(Code.CODE_LEFT_OUT)
     if case.traits.never_called:
         return Reason(Code.NEVER_CALLED, {"name": case.traits.never_called})
     if case.traits.runs_tests and not _TESTS_RAN.search(evidence.output):

@@ -2,7 +2,7 @@
 
 import re
 
-from repromatrix.judge.evidence import Evidence
+from repromatrix.judge.evidence import LOG_PREFIX, WARNING_PLACE, Evidence
 from repromatrix.judge.patterns import fits_message
 from repromatrix.model.case import Case, Symptom
 from repromatrix.model.reason import Code, Reason
@@ -10,12 +10,17 @@ from repromatrix.model.text import count, first_line
 
 # The class, and the message with the few lines that may continue it.
 _WARNING = re.compile(
-    r"^(?:\[rank\d+\]: ?| {0,4})\S+:\d+: (\w+): (?=(.*(?:\n(?!\S+:\d+: ).+){0,4}))", re.MULTILINE
+    rf"^{WARNING_PLACE}([A-Z]\w*): (?=(.*(?:\n(?!{WARNING_PLACE}).+){{0,4}}))", re.MULTILINE
+)
+_LOGGED = re.compile(
+    rf"^{LOG_PREFIX}[^\]\n]{{0,300}}\] (?:\[[\d/_!]+\] )?(?:Warning: )?(.*)", re.MULTILINE
 )
 
 
 def warnings_in(text: str) -> list[tuple[str, str]]:
-    return [(name, message) for name, message in _WARNING.findall(text) if name[0].isupper()]
+    """Those of torch's log have no class of their own, and so count as a plain Warning."""
+    logged = [("Warning", message) for level, message in _LOGGED.findall(text) if level == "W"]
+    return [*_WARNING.findall(text), *logged]
 
 
 def entries_in(text: str, artifact: str, opening: str) -> list[str]:

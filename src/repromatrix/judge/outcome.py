@@ -16,7 +16,7 @@ from repromatrix.judge.false_pass import false_pass, nothing_checked, skipped_wo
 from repromatrix.judge.faults import host_fault
 from repromatrix.judge.patterns import MAX_SECONDS, SlowPattern
 from repromatrix.judge.signatures import signatures_of
-from repromatrix.judge.symptoms import doubt_about_pass, is_specific, shown_by
+from repromatrix.judge.symptoms import doubt_about_pass, is_specific, refusal_of_input, shown_by
 from repromatrix.model.case import DIFFERS_FROM_EAGER, Case, Symptom
 from repromatrix.model.reason import Code, Reason
 from repromatrix.model.records import Attempt
@@ -101,9 +101,14 @@ def _never_got_there(evidence: Evidence, case: Case) -> Reason | None:
 
 
 def _judge_reversed(evidence: Evidence, case: Case, criterion: Criterion) -> Judgement:
-    """A script that exits with 0 when it has the bug passes by choosing to exit with 1."""
+    """A script that exits with 0 when it has the bug passes by choosing to exit with 1.
+
+    One that has no way to choose has the bug of a missing error, and passes by raising one.
+    """
     if not evidence.failed:
         return Judgement(Outcome.NOT_RUN, Reason(Code.EXIT_WITHOUT_SYMPTOM))
+    if refusal := refusal_of_input(evidence, case):
+        return Judgement(Outcome.PASSES, refusal)
     has_erred = evidence.chains or evidence.attempt.probe.dead_workers
     has_caught = any(phrase in evidence.output for phrase in case.traits.prints_on_giving_up)
     if evidence.exit_code != 1 or has_erred or has_caught:

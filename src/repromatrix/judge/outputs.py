@@ -45,16 +45,26 @@ def is_number(token: str) -> bool:
 
 def has_quote(output: str, quote: str) -> bool:
     """Whether the output has each line of the quote, in order. 1.50 and 1.5e0 are the same."""
-    text, position = "".join(map(_spelled_out, lines_of(output))) + " ", 0
+    lines = map(_spelled_out, lines_of(output))
     # A line of dots stands for what the quote leaves out.
-    for line in (line for line in lines_of(quote) if line.text.strip(".")):
-        wanted = _spelled_out(line)
-        start = text.find(f"{wanted} ", position)
-        if start < 0:
-            return False
-        position = start + len(wanted)
-    return position > 0
+    wanted = [_spelled_out(line) for line in lines_of(quote) if line.text.strip(".")]
+    return bool(wanted) and all(any(_shows(line, one) for line in lines) for one in wanted)
+
+
+def _shows(line: str, quote: str) -> bool:
+    """A bare value is not found among others: it ends the line, and only a label may precede it."""
+    first, last = quote[1:].partition(" ")[0], quote[:-1].rpartition(" ")[2]
+    before, found, after = line.rpartition(quote) if _is_value(last) else line.partition(quote)
+    if not found or (_is_value(last) and after):
+        return False
+    is_label = before.endswith((":", "=")) or not any(map(_is_value, before.split()))
+    return is_label or not _is_value(first)
+
+
+def _is_value(token: str) -> bool:
+    return is_number(token) or token in ("True", "False", "None")
 
 
 def _spelled_out(line: Line) -> str:
-    return "".join(f" {float(token) if is_float(token) else token}" for token in line.tokens)
+    tokens = (str(float(token)) if is_float(token) else token for token in line.tokens)
+    return f" {' '.join(tokens)} "

@@ -5,7 +5,13 @@ import re
 from dataclasses import replace
 
 from repromatrix.judge.eager import DIFFERS, compare_with_eager, ended_cleanly
-from repromatrix.judge.evidence import Chain, Evidence, describe_exception
+from repromatrix.judge.evidence import (
+    Chain,
+    Evidence,
+    describe_exception,
+    root_cause,
+    without_log_noise,
+)
 from repromatrix.judge.logged import doubt_about_log, is_logged, shown_in_log
 from repromatrix.judge.outputs import has_quote
 from repromatrix.judge.patterns import fits_message, is_found
@@ -22,6 +28,9 @@ _API_MISMATCH = re.compile(
     r"|takes .{1,40} positional argument)|'(\w+)' (?:object )?has no attribute"
     r"|Invalid backend|Unrecognized mode|Unexpected optimization option"
 )
+# How torch refuses bad input, and what only looks like that.
+_REFUSALS = ("RuntimeError", "ValueError", "TypeError", "IndexError", "TorchRuntimeError")
+_NO_REFUSAL = re.compile(r"(?i)INTERNAL ASSERT|not (yet )?(implemented|supported)")
 
 
 def shown_by(symptom: Symptom, evidence: Evidence, case: Case) -> Reason | None:
@@ -67,9 +76,11 @@ def _is_printed(symptom: Symptom, output: str) -> bool:
     if symptom.output and symptom.output not in output:
         return False
     wrong, right = symptom.wrong_output, symptom.right_output
-    if wrong and right and has_quote(right, wrong) and has_quote(output, right):
-        return False
-    return not wrong or has_quote(output, wrong)
+    if not wrong:
+        return True
+    own = without_log_noise(output)
+    is_part_of_right = right and has_quote(right, wrong) and has_quote(own, right)
+    return has_quote(own, wrong) and not is_part_of_right
 
 
 def _doubt_from_eager(symptom: Symptom, evidence: Evidence, case: Case) -> Reason | None:
@@ -128,6 +139,19 @@ def _is_api_mismatch(chain: Chain, case: Case) -> bool:
     return False
 
 
+def refusal_of_input(evidence: Evidence, case: Case) -> Reason | None:
+    """The error that a script with no check of its own gets at its last step, once it is fixed."""
+    if case.traits.checks or len(evidence.chains) != 1 or evidence.exit_code != 1:
+        return None
+    (chain,) = evidence.chains
+    error, statement = root_cause(chain), chain[0].statement
+    is_refusal = error.classes[0] in _REFUSALS and not _NO_REFUSAL.search(error.message)
+    is_at_the_end = bool(statement) and statement in case.traits.last_step
+    if not (is_refusal and is_at_the_end) or _is_api_mismatch(chain, case):
+        return None
+    return Reason(Code.ERROR_MEANS_NO_BUG, {"exception": describe_exception(error)})
+
+
 def _matches(symptom: Symptom, link: ExceptionInfo) -> bool:
     has_class = not symptom.exception or symptom.exception in link.classes
     return has_class and fits_message(symptom, link.message)
@@ -157,7 +181,7 @@ def doubt_about_pass(symptom: Symptom, evidence: Evidence, case: Case) -> Reason
             return Reason(Code.OUTPUT_CUT)
         if case.traits.runs_tests and re.search(r"\bbuffer ?= ?True", case.source):
             return Reason(Code.OUTPUT_HELD_BACK)
-    if quotes and not has_quote(evidence.output, symptom.right_output or ""):
+    if quotes and not has_quote(evidence.own_output, symptom.right_output or ""):
         code = Code.NEITHER_OUTPUT if symptom.right_output else Code.NO_RIGHT_OUTPUT
         return Reason(code, {"line": first_line(evidence.own_output.rpartition("\n")[2], 100)})
     if is_logged(symptom) and (doubt := doubt_about_log(symptom, evidence, case)):

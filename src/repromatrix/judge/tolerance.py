@@ -16,7 +16,10 @@ class Gap(IntEnum):
 
 
 def gap_between(compiled: str, eager: str, scale: float, is_low_precision: bool) -> Gap:
-    """`scale` is the size of the largest number that was printed with them."""
+    """`scale` is the size of the largest number that was printed with them.
+
+    It can make a gap unclear, but never tiny: the large number may have nothing to do with these.
+    """
     if compiled == eager:
         return Gap.NONE
     ours, theirs = float(compiled), float(eager)
@@ -33,7 +36,7 @@ def gap_between(compiled: str, eager: str, scale: float, is_low_precision: bool)
 
     # A script that prints its largest error prints 0 in eager, and hides the size of its values.
     is_an_error = theirs == 0
-    if gap <= 1e-4 * (1 if is_an_error else size) + 1e-6 * scale + step * has_many_digits:
+    if gap <= 1e-4 * (1 if is_an_error else size) + step * has_many_digits:
         return Gap.TINY
     relative, absolute = (0.1, 0.1) if is_low_precision else (0.01, 0.001)
     limit = relative * size + absolute * (10 if is_an_error else 1) + 1e-5 * scale + step

@@ -88,6 +88,12 @@ class Traits:
     # It has an assertion, or fails on some condition.
     checks: bool = False
     exits_zero_with_bug: bool = False
+    # All that it prints comes before any compiled code has run.
+    prints_too_early: bool = False
+    # The last statement that does more than show a result. Empty if it may be only a reference.
+    last_step: str = ""
+    # Its draft left out a magic that may have held the failing call.
+    lacks_code: bool = False
     gpu_guards: tuple[GpuGuard, ...] = ()
     # It reads Dynamo's counters, memory use or the like, which compiling rightly changes.
     inspects_compiler: bool = False

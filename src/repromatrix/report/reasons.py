@@ -89,6 +89,15 @@ WORDS = {
         "give the symptom a `message`"
     ),
     Code.OUTPUT_HELD_BACK: "its test runner holds back what passing tests print: drop buffer=True",
+    Code.OUTPUT_ELIDED: (
+        "it prints only a part of its result ('{eager}'), and that part is the same as eager's: "
+        "assert the whole result"
+    ),
+    Code.CODE_LEFT_OUT: (
+        "a line of IPython was left out of the script: replace its `# Left out:` comment with "
+        "the code that it ran, or delete the comment"
+    ),
+    Code.ERROR_MEANS_NO_BUG: "raised {exception}, where the bug is that nothing is raised",
     Code.NEITHER_OUTPUT: (
         "it printed neither the wrong output nor the right one, but '{line}': if that is one of "
         "them, correct the symptom"
