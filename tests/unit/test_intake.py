@@ -139,9 +139,12 @@ def test_usual_imports_are_added_and_a_test_method_gets_its_class():
     ("text", "need"),
     [
         (fence("print(torch.ones(1))"), "it only prints"),
-        (fence("print(torch.ones(1))") + fence("tensor([2.])", ""), "give `right-output`"),
+        (
+            fence("print(torch.ones(1))") + "I get:\n" + fence("tensor([2.])", ""),
+            "give `right-output`",
+        ),
         (fence("assert torch.ones(1).any()"), "it has no symptom"),
-        (fence(f"{CODE}\n!python train.py") + LOG, "ran another program"),
+        (fence(f"{CODE}\n!python train.py") + LOG, "IPython was left out"),
         (fence(CODE) + fence("AssertionError", ""), "it has no symptom"),
         (fence(f"{SETUP}try:\n    {CALL}\nexcept Exception:\n    pass") + LOG, "it swallows"),
         (fence(f"{CODE} + Net()(batch)"), "never defines or imports Net and batch"),
