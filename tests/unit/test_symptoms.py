@@ -188,6 +188,7 @@ PYTEST = "=== FAILURES ===\n___ test_it ___\n    def test_it():\n>       1 / 0 o
         ('symptom = { right-output = "size 1" }', "size 12", "neither"),
         (WARNING, "a.py:3: UserWarning: Converting a tensor to a scalar may", "reproduces"),
         (BARE, "2 3\na.py:3: UserWarning: it may be nan", "passes"),
+        (BARE, "2\n3", "passes"),
         (BARE, "shape: 2 3", "passes"),
         (BARE, "2 3 9", "neither"),
         (BARE, "9 2 3", "neither"),

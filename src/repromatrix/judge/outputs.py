@@ -10,6 +10,7 @@ _IS_INTEGER = re.compile(r"-?\d{1,30}")
 # A compiled function's results have another grad_fn, and a GPU's tensors name their device.
 _GRAD_FN = re.compile(r"<[\w.]{0,99}(?:Backward|CopySlices)\w{0,99}(?: object at 0x\w+)?>")
 _DEVICE = re.compile(r",\s{0,99}device='cuda:\d+'")
+_MAX_LABEL = 100
 
 
 @dataclass(frozen=True)
@@ -45,26 +46,33 @@ def is_number(token: str) -> bool:
 
 def has_quote(output: str, quote: str) -> bool:
     """Whether the output has each line of the quote, in order. 1.50 and 1.5e0 are the same."""
-    lines = map(_spelled_out, lines_of(output))
+    text, position = "".join(f" {' '.join(_spelled_out(one))}\n" for one in lines_of(output)), 0
     # A line of dots stands for what the quote leaves out.
-    wanted = [_spelled_out(line) for line in lines_of(quote) if line.text.strip(".")]
-    return bool(wanted) and all(any(_shows(line, one) for line in lines) for one in wanted)
+    for line in (line for line in lines_of(quote) if line.text.strip(".")):
+        position = _end_of(_spelled_out(line), text, position)
+        if not position:
+            break
+    return position > 0
 
 
-def _shows(line: str, quote: str) -> bool:
-    """A bare value is not found among others: it ends the line, and only a label may precede it."""
-    first, last = quote[1:].partition(" ")[0], quote[:-1].rpartition(" ")[2]
-    before, found, after = line.rpartition(quote) if _is_value(last) else line.partition(quote)
-    if not found or (_is_value(last) and after):
-        return False
-    is_label = before.endswith((":", "=")) or not any(map(_is_value, before.split()))
-    return is_label or not _is_value(first)
+def _end_of(tokens: list[str], text: str, start: int) -> int:
+    """Where the text next has these tokens, or 0.
+
+    A bare value is not found among others: it ends its line, and only a label may precede it.
+    """
+    ending = r"(?=\n)" if _is_value(tokens[-1]) else r"(?=\s)"
+    pattern = re.compile(" " + r"\s+".join(map(re.escape, tokens)) + ending)
+    for found in pattern.finditer(text, start):
+        before = text[max(0, found.start() - _MAX_LABEL) : found.start()].rpartition("\n")[2]
+        is_label = before.endswith((":", "=")) or not any(map(_is_value, before.split()))
+        if is_label or not _is_value(tokens[0]):
+            return found.end()
+    return 0
 
 
 def _is_value(token: str) -> bool:
     return is_number(token) or token in ("True", "False", "None")
 
 
-def _spelled_out(line: Line) -> str:
-    tokens = (str(float(token)) if is_float(token) else token for token in line.tokens)
-    return f" {' '.join(tokens)} "
+def _spelled_out(line: Line) -> list[str]:
+    return [str(float(token)) if is_float(token) else token for token in line.tokens]
