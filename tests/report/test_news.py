@@ -38,6 +38,12 @@ def test_only_what_the_baseline_lacked_is_news(known, added, raised):
     assert {kind for item in news for kind in item.kinds} == raised
 
 
+def test_a_known_fix_is_no_news_on_another_python_or_when_an_older_version_is_measured():
+    before = series("2.7.1:RRR 2.8.0:PPP")
+    added = series("2.7.1:RRR 2.8.0:PPP", python="3.12") + series("2.7.0:R")
+    assert news_since(baseline_of([verdict_of(before)]), [verdict_of(before + added)]) == []
+
+
 def test_a_store_with_two_platforms_has_no_news_against_itself():
     (ours,), (theirs,) = series("2.9.0:R"), series("2.9.0:P")
     host = replace(theirs.conditions.host, platform="macos-arm64")

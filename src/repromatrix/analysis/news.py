@@ -103,11 +103,12 @@ def news_since(baseline: Baseline, verdicts: Iterable[Verdict]) -> list[News]:
 def _new_changes(old: _Case, verdict: Verdict) -> Iterator[News]:
     told = set()
     for timeline in verdict.timelines:
-        conditions = timeline.device, timeline.python, dict(timeline.vary)
+        # A change that one Python has shown is no news when another Python shows it too.
+        conditions = timeline.device, dict(timeline.vary)
         known = [
             c
             for h in old.histories
-            if (h.device, h.python, h.vary) == conditions and h.platform in ("", timeline.platform)
+            if (h.device, h.vary) == conditions and h.platform in ("", timeline.platform)
             for c in h.changes
         ]
         for change in timeline.changes:
@@ -122,10 +123,12 @@ def _new_changes(old: _Case, verdict: Verdict) -> Iterator[News]:
             key = change.kind, change.before.torch, change.after.torch
             if key in told:
                 continue
+            is_dated = any(one.exact or (one.before, one.after) == key[1:] for one in same)
             if not same:
                 told.add(key)
                 yield News(old.id, Event.NEW_CHANGE, kinds, change)
-            elif change.exact and not any(one.exact for one in same):
+            elif change.exact and not is_dated:
+                told.add(key)
                 yield News(old.id, Event.NARROWED, frozenset(), change)
 
 
