@@ -52,6 +52,11 @@ def pythons() -> list[Path]:
     return [path.expanduser().absolute() for path in _paths("REPROMATRIX_PYTHONS")]
 
 
+def active_environment() -> Path | None:
+    """The virtual environment that the user has activated."""
+    return Path(name) if (name := _first("VIRTUAL_ENV")) else None
+
+
 def shows_tracebacks() -> bool:
     return bool(_first("REPROMATRIX_DEBUG"))
 

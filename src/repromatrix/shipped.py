@@ -1,4 +1,4 @@
-"""The repository's files that a wheel carries, so that `images` and `init` need no checkout."""
+"""The repository's files that a wheel carries, so that no command needs a checkout."""
 
 from pathlib import Path
 
@@ -8,19 +8,26 @@ _ROOT = _IN_WHEEL if _IN_WHEEL.is_dir() else PACKAGE.parents[1]
 
 EXAMPLE_CASE = "cases/native-property-getter.py"
 WORKFLOW = ".github/workflows/matrix.yml"
+# The published findings.
+CASES = "cases"
+RESULTS = "reports/example/results"
+
+
+def path(name: str) -> Path:
+    return _ROOT / name
 
 
 def read(name: str) -> bytes:
-    return (_ROOT / name).read_bytes()
+    return path(name).read_bytes()
 
 
 def whole_source() -> dict[str, bytes]:
     """All that building the package needs, laid out as the repository is."""
-    images = [f"images/{path.name}" for path in _ROOT.glob("images/*") if path.is_file()]
-    names = ["pyproject.toml", "README.md", "matrix.yaml", EXAMPLE_CASE, WORKFLOW, *images]
-    package = {
-        f"src/repromatrix/{path.relative_to(PACKAGE)}": path.read_bytes()
-        for path in PACKAGE.rglob("*")
-        if path.is_file() and not {"__pycache__", "_source"} & {*path.relative_to(PACKAGE).parts}
-    }
-    return {name: read(name) for name in names} | package
+    files = {name: read(name) for name in ("pyproject.toml", "README.md", "matrix.yaml", WORKFLOW)}
+    folders = {name: path(name) for name in ("images", CASES, RESULTS)}
+    for name, folder in (folders | {"src/repromatrix": PACKAGE}).items():
+        for file in folder.rglob("*"):
+            inside = file.relative_to(folder)
+            if file.is_file() and not {"__pycache__", "_source"} & {*inside.parts}:
+                files[f"{name}/{inside}"] = file.read_bytes()
+    return files

@@ -20,7 +20,9 @@ def uv(*arguments, **options):
 
 def as_wheel(folder):
     uv("build", "--wheel", "--out-dir", folder, REPOSITORY)
-    return next(folder.glob("*.whl")).as_uri()
+    (wheel,) = folder.glob("*.whl")
+    assert wheel.stat().st_size < 1_500_000
+    return wheel.as_uri()
 
 
 def as_git_url(folder):
@@ -38,6 +40,14 @@ def test_init_and_run_produce_a_report(workspace, index, tmp_path, make_source):
     uv("venv", "--python", sys.executable, environment)
     uv("pip", "install", "--python", environment, f"repromatrix @ {source}")
     index.add_torch("2.7.1", "2.8.0", "2.16.0")
+    for question, answer in {
+        ("check", "--torch", "2.7.1"): "known bugs affect torch 2.7.1",
+        ("search", "expected FunctionType found"): "native-property-getter",
+    }.items():
+        program = [environment / "bin/repromatrix", *question]
+        assert answer in subprocess.check_output(
+            program, cwd=tmp_path, env=workspace.env, text=True
+        )
     for command in ("init", "run"):
         program = [environment / "bin/repromatrix", command]
         subprocess.run(program, cwd=workspace.folder, env=workspace.env, check=True)

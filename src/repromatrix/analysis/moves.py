@@ -38,9 +38,12 @@ class Move:
     is_measured_on_both: bool = False
 
 
-def effect_of_move(verdict: Verdict, start: str, end: str) -> Move:
-    """It compares what was measured on those two versions, and fills no gap."""
-    moves = [_move_on(timeline, start, end) for timeline in verdict.deciding]
+def effect_of_move(verdict: Verdict, start: str, end: str, infer: bool = False) -> Move:
+    """It compares what was measured on those two versions, and fills no gap.
+
+    With `infer`, a version also has the state that the versions on both sides of it share.
+    """
+    moves = [_move_on(timeline, start, end, infer) for timeline in verdict.deciding]
     if not verdict.has_bug:
         # With no sign of where the bug lives, a pass anywhere is all there is to say.
         moves = [move for move in moves if move.effect is Effect.UNAFFECTED] or moves
@@ -49,13 +52,17 @@ def effect_of_move(verdict: Verdict, start: str, end: str) -> Move:
     )
 
 
+def is_thinly_measured(measured: int, total: int) -> bool:
+    """Whether so few bugs were measured that finding no break says little about a move."""
+    return 3 * measured < 2 * total
+
+
 def move_key(verdict: Verdict, version: str) -> tuple[object, ...]:
     """All that a move depends on. Versions with one key can stand for each other at either end."""
     order = torch_order(version)
     key: list[object] = [is_on_main(version)]
     for timeline in verdict.deciding:
-        finding = timeline.at(version)
-        key += [finding if finding.is_measured else None, timeline.outcome_on(version)]
+        key += [timeline.at(version), timeline.outcome_on(version)]
         key += [tuple(verdict.assumed_pythons(timeline, version))]
         for change in timeline.changes:
             key += [
@@ -65,7 +72,7 @@ def move_key(verdict: Verdict, version: str) -> tuple[object, ...]:
     return tuple(key)
 
 
-def _move_on(timeline: Timeline, start: str, end: str) -> Move:
+def _move_on(timeline: Timeline, start: str, end: str, infer: bool) -> Move:
     before, after = timeline.at(start), timeline.at(end)
     # What happened on main says nothing of a move between two releases, and the reverse.
     lines = {is_on_main(start), is_on_main(end)}
@@ -75,7 +82,7 @@ def _move_on(timeline: Timeline, start: str, end: str) -> Move:
         if change.lies_between(start, end) and {is_on_main(s.torch) for s in change.sides} <= lines
     )
     effect = Effect.UNMEASURED
-    if before.is_measured and after.is_measured:
+    if infer or (before.is_measured and after.is_measured):
         effect = _EFFECTS.get((before.state, after.state), Effect.UNMEASURED)
     is_explained = changes and all(change.firm for change in changes)
     if effect in (Effect.BREAKS, Effect.FIXES) and not is_explained:

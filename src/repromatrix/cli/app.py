@@ -10,13 +10,14 @@ from typing import Annotated, NoReturn
 from typer import Exit, Option, Typer
 
 from repromatrix import config
-from repromatrix.cli import add, ci, machine, one_bug, run, status
+from repromatrix.cli import add, ci, known, machine, one_bug, run, status
 from repromatrix.cli.console import say
 from repromatrix.cli.exits import ExitStatus
 from repromatrix.cli.option_groups import with_option_groups
 from repromatrix.model.errors import HostError, InputError
 
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Look up the known bugs": [known.search, known.check],
     "Date one bug": [one_bug.try_, one_bug.bisect, add.add],
     "Run a project's cases": [run.run, run.plan, run.shell],
     "Read the stored results": [status.status, status.diff, status.report],
@@ -54,6 +55,7 @@ def _before_any_command(
     """Which versions have this bug? Runs repro scripts across torch, Python and CUDA versions.
 
     To start with one script: repromatrix try bug.py
+    To see the known bugs of your torch: repromatrix check
     """
 
 

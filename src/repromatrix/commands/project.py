@@ -48,6 +48,11 @@ class Project:
         self.update_results()
         return [self.results.verdict(case) for case in (part or self.selected).cases.values()]
 
+    def workarounds(self, bug: Verdict) -> list[Verdict]:
+        """Whether or not they were selected."""
+        cases = (case for case in self.corpus.cases.values() if case.workaround_for == bug.case.id)
+        return list(map(self.results.verdict, cases))
+
     def check_reports(self) -> None:
         """For a command that will write the report: a refusal should come before its run."""
         check_report_folder(self.reports, self.corpus.cases)

@@ -77,7 +77,7 @@ class ExistingSource:
         )
 
 
-def open_interpreter(backend: Backend, path: str) -> list[ExistingSource]:
+def describe_interpreter(backend: Backend, path: str) -> Interpreter:
     """`path` is a Python, by path or by name, or the folder of its environment."""
     path = os.path.expanduser(path)
     executable = shutil.which(os.path.join(path, "bin/python") if os.path.isdir(path) else path)
@@ -85,7 +85,11 @@ def open_interpreter(backend: Backend, path: str) -> list[ExistingSource]:
     found = executable and describe(backend, Path(os.path.abspath(executable)), contents=True)
     if not found:
         raise InputError(f"--interpreter {path}: does not run as Python 3.8+. Name its bin/python.")
-    if sources := _sources(f"--interpreter {path}", backend, found):
+    return found
+
+
+def open_interpreter(backend: Backend, path: str) -> list[ExistingSource]:
+    if sources := _sources(f"--interpreter {path}", backend, describe_interpreter(backend, path)):
         return sources
     raise InputError(
         f"--interpreter {path}: has no torch. Install torch there, or use --torch instead."
@@ -103,14 +107,20 @@ def open_image(backend: Backend, name: str) -> list[ExistingSource]:
     )
 
 
-def _sources(name: str, backend: Backend, found: Interpreter) -> list[ExistingSource]:
+def torch_label(found: Interpreter) -> str:
+    """Its torch version as a cell has it. Empty if it has no torch."""
     try:
         version = Version(found.torch)
     except InvalidVersion:
-        return []
+        return ""
     # A source build keeps its commit, which tells two of them apart.
     is_plain = re.fullmatch(r"cpu|cu\d+", version.local or "cpu")
-    torch = version.public if is_plain else str(version)
+    return version.public if is_plain else str(version)
+
+
+def _sources(name: str, backend: Backend, found: Interpreter) -> list[ExistingSource]:
+    if not (torch := torch_label(found)):
+        return []
     variants = dict.fromkeys(["cpu", cuda_variant(found.cuda)])
     cells = [Cell(torch, found.python, variant) for variant in variants]
     fingerprint = backend.storage.fingerprint(found.prefix)

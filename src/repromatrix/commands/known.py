@@ -1,0 +1,71 @@
+"""What `search` and `check` read: the findings to answer from, and the user's environment."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from repromatrix import config, shipped
+from repromatrix.analysis.exposure import Setup
+from repromatrix.analysis.verdict import Verdict
+from repromatrix.backends.local import LocalBackend
+from repromatrix.commands.project import Project
+from repromatrix.environments.existing import describe_interpreter, torch_label
+from repromatrix.environments.interpreters import Interpreter, describe
+from repromatrix.matrix.axes import parse_torch
+from repromatrix.model.cell import Channel, channel_of, torch_order
+from repromatrix.model.errors import InputError
+from repromatrix.report.labels import newest_measured, torch_versions
+
+
+def open_published() -> Project:
+    return Project.open(shipped.path(shipped.CASES), shipped.path(shipped.RESULTS).parent, [])
+
+
+def last_measured(verdicts: list[Verdict]) -> str:
+    """A date, or nothing."""
+    results = (result for verdict in verdicts for result in verdict.results)
+    return max((result.attempts[-1].time[:10] for result in results if result.attempts), default="")
+
+
+def read_environment(path: str | None) -> Interpreter:
+    """With no path, the one that the user has activated, or else the first with a torch."""
+    backend = LocalBackend(config.cache_root())
+    if path:
+        named = describe_interpreter(backend, path)
+        if not torch_label(named):
+            raise InputError(f"--interpreter {path}: has no torch. Name another, or use --torch.")
+        return named
+    active = config.active_environment()
+    on_path = filter(None, map(shutil.which, ("python", "python3")))
+    candidates = [str(active / "bin/python")] if active else [*on_path, sys.executable]
+    for candidate in dict.fromkeys(map(os.path.abspath, candidates)):
+        found = describe(backend, Path(candidate), contents=True)
+        if found and torch_label(found):
+            return found
+    raise InputError(
+        f"{candidates[0]} has no torch. Activate the environment that has it, name that with "
+        "--interpreter PATH, or name a version, as in --torch 2.7.1."
+    )
+
+
+def setup_of(found: Interpreter) -> Setup:
+    packages = {str(canonicalize_name(name)): version for name, version in found.packages.items()}
+    return Setup(torch_label(found), found.python, bool(found.cuda), packages)
+
+
+def named_version(text: str, verdicts: list[Verdict]) -> str:
+    """A minor means its newest patch. An exact version need not have been measured."""
+    selector = parse_torch(text, "--torch")
+    if selector.kind == "exact":
+        return selector.text
+    if selector.kind == "latest" and (newest := newest_measured(verdicts)):
+        return newest
+    known = {*torch_versions(verdicts), *(v for verdict in verdicts for v in verdict.releases)}
+    if selector.kind != "range" and (admitted := list(filter(selector.admits, known))):
+        return max(admitted, key=torch_order)
+    releases = (version for version in known if channel_of(version) is Channel.STABLE)
+    example = max(releases, key=torch_order, default="2.8.0")
+    raise InputError(f"--torch: '{text}' names no one known version. Write it like {example}.")

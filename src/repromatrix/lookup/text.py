@@ -1,0 +1,83 @@
+"""Turns text into words, so that the same error reads alike wherever it was printed.
+
+The overview's search.js gets these patterns as data, so each must mean the same in JavaScript.
+"""
+
+import re
+
+# These stand among the words for what is no word.
+START, END = "^", "$"
+TORCH_FRAME = "torch_frame"
+
+COLOUR = r"\x1b\[[0-9;]*m"
+WORD = r"[0-9]+(?:\.[0-9]+)+|==|[a-z0-9_\u00c0-\u1fff\u3040-\ud7ff]+"
+# In order, these take out what differs from one occurrence of an error to the next.
+REPLACEMENTS = (
+    # A frame as Python, pytest, IPython and faulthandler each print it.
+    (r"""\.py["':, ]{1,4}(?:line )?[0-9]{0,7}[:, ]{0,2}in """, ".py in "),
+    # IPython names a method with its class.
+    (r"\.py in [a-z0-9_]{1,99}\.(?=[a-z_])", ".py in "),
+    (r"[\\/]torch[\\/](?=[a-z0-9_\\/]{1,200}\.py in )", f" {TORCH_FRAME} "),
+    (r"0x[0-9a-f]+", "0"),
+    # Generated names are numbered, as in view_1, and a private name starts with its class.
+    (r"(?<=[a-z])(?:_?[0-9]){1,12}(?![a-z0-9_.])", ""),
+    (r"(?<=[a-z])__(?=[a-z])", " __"),
+    (r"[0-9]+", "0"),
+    (r"(?<![a-z_])0(?:\.0)?e[-+]?0", "0.0"),
+)
+# Text like this is an error or a link. Sharing a few words with a title says nothing about it.
+NOT_A_DESCRIPTION = (
+    r"(?:error|exception|warning|failed|unsupported): |traceback \(|\.py., line |://"
+)
+ENDING = r"(?<=[a-z]{3})(?:ation|ing|ed|es|e|s)$"
+
+# A description of a bug means the same without these.
+FILLER_WORDS = frozenset(
+    """
+    a after an and are as at be but by can do does for from get gets give gives has have i if in
+    into is it its me my of on or pytorch return returns than that the then this to torch under use
+    using was when which while why with
+    """.split()  # noqa: SIM905
+)
+# The messages of Python and of torch are full of these, so they do not tell one bug from another.
+COMMON_WORDS = FILLER_WORDS | frozenset(
+    """
+    actual all arg args argument arguments assert assertion attribute backend bad because been bool
+    bug bytes cache call callable called cannot check class code compile compiled compiler convert
+    could cpu create created cuda data defined device dict did dim dimension division dtype dynamo
+    element empty enough eol equal error exception expected explanation fail failed failure false
+    file float found frame function given got gpu graph greater how index indices input instance int
+    integer internal invalid issue item iterable key keyword know kwargs l least length less line
+    list literal long many match maximum memory method mismatch missing module must n name named
+    nested no non none nonetype not number object one only operand operation out output parameter
+    pass please position positional properly py raised range reason recursion required requires
+    result run running s same scanning self set shape should size str string subscriptable support
+    supported take takes tensor tensors too trace true tuple two type unexpected unhashable unpack
+    unsupported unterminated value values variable you your zero
+    """.split()  # noqa: SIM905
+)
+
+
+def plain(text: str) -> str:
+    return re.sub(COLOUR, "", text).lower()
+
+
+def words_of(text: str) -> list[str]:
+    return re.findall(WORD, plain(text))
+
+
+def general_words_of(text: str) -> list[str]:
+    """With every number as 0 or 0.0, and every frame as "FILE py in FUNCTION"."""
+    text = plain(text)
+    for pattern, replacement in REPLACEMENTS:
+        text = re.sub(pattern, replacement, text)
+    return re.findall(WORD, text)
+
+
+def stem(word: str) -> str:
+    return re.sub(ENDING, "", word)
+
+
+def is_rare(word: str) -> bool:
+    is_class = word.endswith(("error", "exception"))
+    return len(word) > 1 and not (word in COMMON_WORDS or is_class or word[0] in "0=")

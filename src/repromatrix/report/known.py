@@ -1,0 +1,128 @@
+"""The answers of `search` and `check`, in words and as documents. The pages share the words."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from repromatrix.analysis.contrasts import PYTHON
+from repromatrix.analysis.exposure import Exposure, Risk, Setup
+from repromatrix.analysis.offers import Offer
+from repromatrix.analysis.timeline import State
+from repromatrix.analysis.verdict import Verdict
+from repromatrix.lookup.clue import Basis, Level
+from repromatrix.model.case import Case
+from repromatrix.model.text import count, listing
+from repromatrix.privacy import publishable
+from repromatrix.report.document import Document
+from repromatrix.report.summary import summarise
+
+LEVEL_TITLES = {
+    Level.SAME: "Matches a known bug",
+    Level.MAY_BE: "May be a known bug",
+    Level.WORDS: "Known bugs with these words",
+}
+BASIS_WORDS = {
+    Basis.ISSUE: "This is its issue.",
+    Basis.FRAME: "It has the same message, raised from the same function.",
+    Basis.WHOLE_MESSAGE: "It has the same message, apart from names and numbers.",
+    Basis.PART_OF_MESSAGE: "It has a part of the same message, which other bugs may share.",
+    Basis.COMMON_MESSAGE: "Its message is common. The whole traceback would tell more.",
+    Basis.FIRST_LINE: "Its message begins like this. The whole traceback would tell more.",
+    Basis.CRASH: "It ends with the same signal, which other bugs may do.",
+    Basis.DECLARED: "Its symptom names this message, but no traceback of it can be compared.",
+    Basis.WORDS: "",
+}
+NOTHING_FOUND = "No known bug matches."
+TRY_YOUR_OWN = "To see which torch versions have yours, put it in a script and run:"
+TRY_COMMAND = "repromatrix try repro.py"
+_MAX_NAMED = 5
+
+
+def describe_offers(offers: Sequence[Offer]) -> list[tuple[str, str]]:
+    """Sentences, each with the release that it offers, if any."""
+    if not offers:
+        return [("No release is known to be free of it.", "")]
+    lines = [(_describe_offer(offer), offer.end) for offer in offers]
+    if not offers[-1].breaks_nothing:
+        lines.append(("No release is free of it without another known bug.", ""))
+    return lines
+
+
+def _describe_offer(offer: Offer) -> str:
+    move = "Downgrading to {} avoids it" if offer.is_downgrade else "Upgrading to {} fixes it"
+    costs = []
+    if offer.breaks:
+        costs.append(f"breaks {_names(offer.breaks)}")
+    if offer.may_break:
+        costs.append(f"may break {_names(offer.may_break)}")
+    cost = f"but {', and '.join(costs)}" if costs else "and breaks no other known case"
+    doubts = ["few cases were measured on it"] * offer.is_thin
+    doubts += [f"no verdict on {count(offer.unknown, 'case')}"] * bool(offer.unknown)
+    caveat = f" ({'; '.join(doubts)})" if doubts else ""
+    return f"{move.format(offer.end)}, {cost}{caveat}."
+
+
+def _names(cases: Sequence[Case]) -> str:
+    names = [case.id for case in cases]
+    if len(names) > _MAX_NAMED:
+        names[_MAX_NAMED - 1 :] = [f"{len(names) - _MAX_NAMED + 1} more"]
+    return listing(names)
+
+
+def describe_setup(setup: Setup) -> str:
+    return f"torch {setup.torch}" + (f" on Python {setup.python}" if setup.python else "")
+
+
+def exposure_note(exposure: Exposure, torch: str) -> str:
+    """How far the answer for this environment goes beyond what was measured."""
+    finding, notes = exposure.here.at(torch), []
+    if finding.state is not State.AFFECTED:
+        notes.append(f"There is no verdict on {torch}, but a version next to it has the bug.")
+    elif not finding.is_measured:
+        notes.append(f"It was not measured on {torch}, but the versions on both sides have it.")
+    for axis, value in exposure.untested:
+        name = "Python" if axis == PYTHON else axis
+        notes.append(f"It may depend on {name}, and has not been settled for your {value}.")
+    return " ".join(notes)
+
+
+def bug_lines(verdict: Verdict, workarounds: list[Verdict], notes: list[str]) -> Iterator[Text]:
+    case = verdict.case
+    yield Text.assemble(
+        "\n  ", (publishable(case.title or case.id), "bold"), (f"  {publishable(case.id)}", "dim")
+    )
+    lines = [summarise(verdict), *notes]
+    lines += [f"{one.case.title or one.case.id}. {summarise(one)}" for one in workarounds]
+    for line in filter(None, [*lines, case.issue]):
+        yield Text(f"    {publishable(line)}")
+
+
+def workarounds_document(workarounds: list[Verdict]) -> list[Document]:
+    return [
+        {
+            "id": one.case.id,
+            "title": publishable(one.case.title),
+            "summary": publishable(summarise(one)),
+        }
+        for one in workarounds
+    ]
+
+
+def offer_document(offer: Offer) -> Document:
+    return {
+        "torch": offer.end,
+        "downgrade": offer.is_downgrade,
+        "breaks": [case.id for case in offer.breaks],
+        "may_break": [case.id for case in offer.may_break],
+        "no_verdict": offer.unknown,
+        "thinly_measured": offer.is_thin,
+    }
+
+
+def risk_title(risk: Risk, number: int, setup: Setup) -> str:
+    bugs, where = count(number, "known bug"), describe_setup(setup)
+    if risk is Risk.MAY_AFFECT:
+        return f"{bugs} may affect {where}"
+    if not number:
+        return f"No known bug has been shown to affect {where}"
+    return f"{bugs} affect{'s' * (number == 1)} {where}"

@@ -1,0 +1,64 @@
+"""`search` and `check`, in a folder that has no results."""
+
+import json
+
+import jsonschema
+
+from repromatrix.report.document import SCHEMA
+from support.searches import examples
+from support.workspace import FIXED_IN_2_11, standin_environment
+
+
+def test_search_answers_from_the_published_findings(workspace):
+    text = next(one.text for one in examples() if one.case == "einx-inference-mode")
+    out = workspace.cli("search", "-", input=f"\0\x1b[31m{text}").out
+    for part in (
+        "Matches a known bug:",
+        "Regressed in 2.10.0; reproduces from 2.10.0 to",
+        "Import torch before einx. Workaround:",
+        "known cases only",
+        "the published findings of 20",
+    ):
+        assert part in out
+
+    document = workspace.cli("search", "expected", "FunctionType found", "--json").document
+    jsonschema.validate(document, json.loads(SCHEMA.read_text()))
+    assert [(case["id"], case["match"]["level"]) for case in document["cases"]] == [
+        ("native-property-getter", "may-be"),
+        ("xla2-tensor-subclass", "may-be"),
+    ]
+    assert "repromatrix try" in workspace.cli("search", "KeyError: 'x'", status=1).out
+
+
+def test_check_reads_the_active_environment_and_its_libraries(workspace, tmp_path):
+    environment = standin_environment(tmp_path / "venv", "2.7.1+cpu")
+    metadata = next(environment.glob("lib/*/site-packages")) / "einops-0.8.2.dist-info/METADATA"
+    metadata.parent.mkdir()
+    metadata.write_text("Name: einops\nVersion: 0.8.2\n")
+    output = workspace.cli("check", "--json", VIRTUAL_ENV=str(environment))
+    ids = {case["id"] for case in output.document["cases"]}
+    assert {"einops-fullgraph-break", "argmax-after-transpose"} <= ids
+    assert not ids & {"einops-unhashable-symint", "repeated-index-doubled", "einx-inference-mode"}
+    # Only einx breaks on the way to that fix, and this environment has no einx.
+    (move,) = output.case("argmax-after-transpose")["moves"]
+    assert (move["torch"], move["breaks"]) == ("2.13.0", [])
+
+    out = workspace.cli("check", "--torch", "2.7.1+cu126").out
+    assert "Upgrading to 2.13.0 fixes it, but breaks einx-inference-mode" in out
+    assert "known cases only" in out
+
+
+def test_a_projects_own_results_come_first(workspace, tmp_path):
+    environment = standin_environment(tmp_path / "venv")
+    workspace.case("mine", FIXED_IN_2_11)
+    assert "holds no results" in workspace.cli("search", "mine", "--reports", "out", status=2).err
+    workspace.cli("run", "--interpreter", environment, "--reports", "out")
+    (workspace.folder / "out").rename(workspace.folder / "reports")
+    document = workspace.cli("check", "--interpreter", environment, "--json").document
+    assert (document["findings"], [case["id"] for case in document["cases"]]) == (
+        "project",
+        ["mine"],
+    )
+    error = workspace.cli("check", status=2, VIRTUAL_ENV=str(tmp_path)).err
+    assert "has no torch" in error
+    assert "--torch 2.7.1" in error

@@ -1,0 +1,128 @@
+"""The search, and the rules behind `check`. test_browser.py has the search's other half."""
+
+import pytest
+
+from repromatrix.analysis.exposure import Setup, exposures
+from repromatrix.analysis.offers import Offers
+from repromatrix.lookup.index import build_index, find
+from repromatrix.report.known import describe_offers
+from repromatrix.report.summary import summarise
+from support.records import make_case, observe, raising, series, verdict_of
+from support.searches import TORCHS_OWN, examples, published
+from support.workspace import SYMPTOM
+
+
+def found(verdicts, text):
+    return [(one.case, one.basis.level) for one in find(build_index(verdicts, summarise), text)]
+
+
+def test_every_example_finds_what_it_should():
+    index = build_index(published().verdicts(), summarise)
+    assert {one.case for one in examples() if "Traceback" in one.text} >= {*TORCHS_OWN}
+    for one in examples():
+        assert one.is_met_by([(m.case, m.basis.level) for m in find(index, one.text)]), one
+
+
+def test_a_case_with_no_declared_symptom_is_found_by_the_failure_on_its_reported_version():
+    case = make_case("reported = '2.8.0'", "import torch\nwidget = 1")
+    error = raising("RuntimeError", "frobnicate cannot unfurl widget of 3 lanes")
+    verdicts = [verdict_of([observe("2.8.0", error, case)], case)]
+    assert found(verdicts, "frobnicate cannot unfurl gadget of 64 lanes") == [("bug", "same")]
+    assert found(verdicts, "RuntimeError: frobnicate needs a name") == []
+
+
+def test_a_failed_assert_close_is_never_the_same_error():
+    message = "Tensor-likes are not close!"
+    case = make_case(f"symptom = {{ message = '{message}' }}")
+    frame = '  File "<env>/lib/python3.11/site-packages/torch/testing/_comparison.py", line 1, in f'
+    log = f"Traceback (most recent call last):\n{frame}\nAssertionError: {message}"
+    attempt = observe("2.8.0", raising("AssertionError", message), case, log=log)
+    assert found([verdict_of([attempt], case)], log) == [("bug", "may-be")]
+
+
+def test_a_bug_that_is_a_warning_is_found_by_its_text():
+    case = make_case("symptom = { warning = 'UserWarning', message = 'Converting a tensor' }")
+    log = "/a/lbfgs.py:457: UserWarning: Converting a tensor with requires_grad=True to a scalar"
+    verdicts = [verdict_of([observe("2.8.0", "P", case, log=log)], case)]
+    assert verdicts[0].has_bug
+    assert found(verdicts, log.replace("/a/", "/b/")) == [("bug", "same")]
+
+
+def bug(text, name="bug", settings="", **options):
+    case = make_case(f"{SYMPTOM}\n{settings}", name=name)
+    return verdict_of(series(text, case=case, **options), case)
+
+
+def risk(verdict, *setup, **keys):
+    return next((one.risk for one in exposures([verdict], Setup(*setup, **keys))), "cannot")
+
+
+@pytest.mark.parametrize(
+    ("torch", "expected"),
+    [
+        ("2.4.0", "no-verdict"),
+        ("2.6.0", "affects"),
+        ("2.7.0", "affects"),
+        ("2.8.0", "may-affect"),
+        ("2.9.0", "clear"),
+        ("2.99.0", "no-verdict"),
+    ],
+)
+def test_a_version_is_affected_only_if_that_was_measured_or_follows(torch, expected):
+    assert risk(bug("2.5.1:U 2.6.0:R 2.7.1:RRR 2.9.0:PPP"), torch) == expected
+
+
+@pytest.mark.parametrize(
+    ("packages", "expected"),
+    [
+        (None, "affects"),
+        ({}, "cannot"),
+        ({"einops": "0.8.2"}, "affects"),
+        ({"einops": "0.8.1"}, "cannot"),
+        ({"einops": "0.7.0"}, "may-affect"),
+    ],
+)
+def test_a_librarys_bug_needs_the_library_in_a_version_that_had_it(packages, expected):
+    case = make_case(f"{SYMPTOM}\nvary = {{ einops = ['0.8.1', '0.8.2'] }}")
+    records = series("2.7.1:PPP", case=case, vary=(("einops", "0.8.1"),))
+    records += series("2.7.1:RRR", case=case, vary=(("einops", "0.8.2"),))
+    assert risk(verdict_of(records, case), "2.7.1", "3.11", packages=packages) == expected
+
+
+def test_another_python_counts_only_if_the_bug_depends_on_the_python():
+    assert risk(bug("2.7.1:RRR"), "2.7.1", "3.13") == "affects"
+    verdict = verdict_of(series("2.7.1:PPP") + series("2.7.1:RRR", python="3.12"))
+    risks = [risk(verdict, "2.7.1", python) for python in ("3.11", "3.12", "3.13")]
+    assert risks == ["cannot", "affects", "may-affect"]
+
+
+def test_a_bug_on_the_gpu_spares_a_build_without_cuda():
+    verdict = bug("2.7.1:R", cuda="cu126", gpu="T4")
+    assert [risk(verdict, "2.7.1", has_cuda=one) for one in (True, False)] == ["affects", "cannot"]
+
+
+VERSIONS = ["2.6.0", "2.7.0", "2.7.1", "2.8.0", "2.9.0"]
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "expected"),
+    [
+        ("RRRPP", "PPPPP", ["Upgrading to 2.8.0 fixes it, and breaks no other known case."]),
+        ("RRRPP", "RRRRR", ["Upgrading to 2.8.0 fixes it, and breaks no other known case."]),
+        ("RRRPP", "PPPRP", ["2.8.0 fixes it, but breaks other.", "2.9.0 fixes it, and breaks no"]),
+        ("PRRPP", "PPPRR", ["2.8.0 fixes it, but breaks other.", "Downgrading to 2.6.0 avoids it"]),
+        ("RRRPP", "PPPRR", ["but breaks other.", "No release is free of it without another"]),
+        ("RRRPP", "UUURP", ["2.8.0 fixes it, but may break other.", "2.9.0 fixes it, and breaks"]),
+        ("RRRPP", "PPPDD", ["known case (few cases were measured on it; no verdict on 1 case)."]),
+        ("PPRRR", "PPPPP", ["Downgrading to 2.7.0 avoids it, and breaks no other known case."]),
+        ("RRRRR", "PPPPP", ["No release is known to be free of it."]),
+    ],
+)
+def test_the_moves_from_2_7_1_that_fix_a_bug(own, other, expected):
+    bugs = [
+        bug(" ".join(f"{v}:{kind * 3}" for v, kind in zip(VERSIONS, kinds, strict=True)), name)
+        for name, kinds in {"bug": own, "other": other}.items()
+    ]
+    lines = describe_offers(Offers(bugs, VERSIONS).for_bug("bug", "2.7.1"))
+    for (line, _), part in zip(lines, expected, strict=True):
+        assert part in line
