@@ -16,7 +16,7 @@ from made_up import make_project, measure
 
 ROUNDS = 5
 TIME_FILTERS = """async () => {
-    const field = document.querySelector("input"), times = [];
+    const field = document.querySelector("textarea"), times = [];
     for (const text of ["case", "case 1", "case 12", "fixed", "regressed", ""]) {
         const started = performance.now();
         field.value = text;

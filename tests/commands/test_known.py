@@ -53,6 +53,7 @@ def test_a_projects_own_results_come_first(workspace, tmp_path):
     workspace.case("mine", FIXED_IN_2_11)
     assert "holds no results" in workspace.cli("search", "mine", "--reports", "out", status=2).err
     workspace.cli("run", "--interpreter", environment, "--reports", "out")
+    assert "--rerun --reports out<" in (workspace.folder / "out/pages/mine.html").read_text()
     (workspace.folder / "out").rename(workspace.folder / "reports")
     document = workspace.cli("check", "--interpreter", environment, "--json").document
     assert (document["findings"], [case["id"] for case in document["cases"]]) == (

@@ -9,19 +9,26 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from repromatrix.lookup.index import build_index, find
 from repromatrix.report.labels import by_urgency
 from repromatrix.report.markdown import comment
+from repromatrix.report.site import ReportContents, write_report
 from repromatrix.report.strips import notable_versions
-from repromatrix.report.upgrade import sort_by_effect
+from repromatrix.report.summary import summarise
+from repromatrix.report.upgrade import overview_of, sort_into_sections
+from support.records import make_case, results_of, series
 from support.sample import HOSTILE
+from support.searches import TORCHS_OWN, examples, published
 from support.workspace import REPOSITORY
 
 AXE = REPOSITORY / "node_modules/axe-core/axe.min.js"
 PAGES = [
     "index.html",
+    "index.html?q=regressed&python=3.11",
     "pages/regressed.html",
     "pages/varied.html",
-    "upgrade.html",
+    "pages/stale.html",
+    "upgrade.html?from=2.6&bug=fixed",
     "releases/2.8.0.html",
 ]
 
@@ -78,7 +85,7 @@ def test_filters_narrow_the_rows_and_are_kept_in_the_url(visit, served, is_serve
     page.get_by_label("Search").fill("RANK a/b#1")
     page.reload()
     assert shown(page) == ["fixed"]
-    expect(page.locator(".group:visible h2")).to_have_text(["Fixed"])
+    expect(page.locator(".group:visible h2")).to_have_text(["Matches a known bug"])
     page.get_by_label("Status").select_option("open")
     page.get_by_role("link", name="Clear the filters").click()
     expect(page.locator("#count")).to_have_text("9 of 9 cases")
@@ -93,6 +100,135 @@ def test_a_device_or_python_filter_shows_that_history(visit):
     page = visit("index.html?python=3.12&q=rank")
     expect(page.locator(".where:visible")).to_have_text(["CPU, Python 3.12: fixed in 2.8.0"])
     assert shown(visit("index.html?python=3.99")) == []
+
+
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    """The address of the published findings' report."""
+    contents = ReportContents(published().verdicts())
+    return write_report(tmp_path_factory.mktemp("example"), contents).parent.as_uri()
+
+
+def test_the_search_finds_what_the_terminals_does(visit, example):
+    page, texts = visit("index.html", example), [one.text for one in examples()]
+    listing = "text => find(index, text).map(one => [one.id, index.bases[one.basis].level])"
+    found = page.evaluate(f"texts => texts.map({listing})", texts)
+    index = build_index(by_urgency(published().verdicts()), summarise)
+    for one, listed in zip(examples(), found, strict=True):
+        assert one.is_met_by(list(map(tuple, listed))), one
+        assert listed == [[match.case, match.basis.level] for match in find(index, one.text)], one
+
+    for case, level in TORCHS_OWN.items():
+        page.get_by_label("Search").fill(next(one.text for one in examples() if one.case == case))
+        assert shown(page)[0] == case
+        assert page.locator(".group:visible").first.get_attribute("data-group") == level
+
+
+def test_a_pasted_traceback_shows_its_workarounds_and_outlives_a_visit_to_its_case(visit, example):
+    page = visit("index.html", example)
+    text = next(one.text for one in examples() if one.case == "einx-inference-mode")
+    page.get_by_label("Search").fill(text)
+    page.get_by_role("link", name="legend").click()
+    page.locator(".case .title").first.click()
+    page.go_back()
+    page.reload()
+    assert shown(page) == ["einx-inference-mode", "einx-allow-in-graph", "einx-import-torch-first"]
+    expect(page.locator(".case").first).to_contain_text("reproduces from 2.10.0 to")
+    assert "Guard" not in page.url
+
+    page.go_back()
+    page.get_by_label("Search").fill("RuntimeError: CUDA out of memory. " * 20)
+    expect(page.locator("#nothing code")).to_have_text("repromatrix try repro.py")
+    page.get_by_role("link", name="Clear the filters").click()
+    expect(page.get_by_label("Search")).to_be_empty()
+
+
+def test_a_python_filter_changes_the_verdicts_and_the_headline(visit, example):
+    page = visit("index.html?q=comprehension", example)
+    verdict, headline = page.locator(".case .verdict:visible"), page.locator("h1 b:visible")
+    page.locator("[name=python]").select_option("3.11")
+    expect(verdict).to_contain_text("Not reproduced")
+    expect(headline).to_contain_text("Python 3.11: ")
+    page.locator("[name=python]").select_option("3.12")
+    expect(verdict).to_have_text("Fixed in 2.11.0")
+    expect(headline).to_contain_text("Python 3.12: ")
+    page.get_by_label("Search").fill("")
+    expect(page.locator(".group:visible h2").last).to_have_text("Not measured under these filters")
+
+
+def test_back_and_forward_restore_the_filters(visit):
+    page = visit("index.html")
+    page.get_by_label("Tag").select_option("dynamo")
+    page.get_by_label("Search").press_sequentially("rank")
+    page.go_back()
+    expect(page.get_by_label("Search")).to_be_empty()
+    assert shown(page) == ["regressed", "fixed"]
+    page.go_back()
+    expect(page.locator("#count")).to_have_text("9 of 9 cases")
+    page.go_forward()
+    page.go_forward()
+    expect(page.get_by_label("Search")).to_have_value("rank")
+    expect(page.get_by_label("Tag")).to_have_value("dynamo")
+    assert shown(page) == ["fixed"]
+
+
+def test_cases_that_need_a_gpu_are_found_and_say_how_to_run_them(visit, example):
+    page = visit("index.html", example)
+    needing = {one.case.id for one in published().verdicts() if one.case.device == "cuda"}
+    page.get_by_label("Device").select_option(label="GPU (CUDA)")
+    assert needing <= set(shown(page))
+    assert "argmax-after-transpose" not in shown(page)
+    assert needing <= set(shown(visit("index.html?q=GPU", example)))
+
+
+def test_a_case_with_no_verdict_gives_a_command_for_the_right_device(visit, tmp_path):
+    case = make_case("device = 'cuda'\nreported = '2.7.1'")
+    verdict = results_of(series("2.8.0:N", case=case), case).verdict(case)
+    write_report(tmp_path, ReportContents([verdict], folder_options="--cases bugs"))
+    page = visit("pages/bug.html", tmp_path.as_uri())
+    expect(page.locator(".missing")).to_contain_text("It has not been run on a GPU.")
+    run = "repromatrix run --case=bug --torch"
+    expect(page.locator(".actions code")).to_have_text(
+        [
+            f"{run} 2.7.1,latest --cuda default --cases bugs",
+            f"{run} 2.8.0 --python 3.11 --cuda default --rerun --cases bugs",
+        ]
+    )
+
+
+def test_a_workaround_that_fails_looks_unlike_one_that_works(visit, tmp_path):
+    good, bad = (make_case("workaround-for = 'bug'", name=name) for name in ("good", "bad"))
+    records = series("2.7.1:RRR 2.8.0:RRR") + series("2.7.1:PPP 2.8.0:PPP", case=good)
+    results = results_of(records + series("2.7.1:PPP 2.8.0:RRR", case=bad), others=[good, bad])
+    write_report(tmp_path, ReportContents(list(map(results.verdict, results.cases.values()))))
+    works, fails = visit("pages/bug.html", tmp_path.as_uri()).locator(".listing p").all()
+    expect(works).to_contain_text("works on 2.7.1 and 2.8.0, where bug reproduces; still needed")
+    expect(fails).to_have_text(
+        "Workaround: does not help on 2.8.0; works on 2.7.1, where bug reproduces."
+    )
+    colour = "line => getComputedStyle(line.querySelector('b')).color"
+    assert fails.evaluate(colour) != works.evaluate(colour)
+    assert ">workaround fails<" in (tmp_path / "badges/bad.svg").read_text()
+
+
+def test_on_a_phone_the_filters_and_the_nightlies_fit(visit, tmp_path):
+    releases = " ".join(f"2.{minor}.0:R" for minor in range(3, 17))
+    nightlies = " ".join(f"2.17.0.dev202612{day:02}:{'RP'[day % 2]}" for day in range(1, 29))
+    results = results_of(series(f"{releases} {nightlies}"))
+    write_report(tmp_path, ReportContents(list(map(results.verdict, results.cases.values()))))
+    page = visit("index.html", tmp_path.as_uri(), viewport={"width": 360, "height": 800})
+
+    def widths(selector):
+        return page.locator(selector).evaluate_all("all => all.map(one => one.offsetWidth)")
+
+    assert min(widths("select")) > 140
+    assert widths(".versions .strip a:visible") == widths(".case .strip i:visible")
+    assert min(widths(".case .strip i:visible")) >= 13
+    expect(page.locator(".versions .strip a:visible").last).to_have_text("dev 12-28")
+
+    page.locator(".case .title").click()
+    page.locator(".grid").scroll_into_view_if_needed()
+    expect(page.locator(".grid .mark").last).to_be_in_viewport(ratio=0.9)
 
 
 def test_the_version_headers_stay_in_view(visit):
@@ -110,21 +246,52 @@ def test_the_upgrade_view_agrees_with_the_python_rules_on_every_pair(visit, find
     for start, end in itertools.permutations(notable_versions(verdicts), 2):
         page.get_by_label("From").select_option(start)
         page.get_by_label("To torch").select_option(end)
+        sections = sort_into_sections(verdicts, start, end)
+        overview = overview_of(sections)
+        texts = [overview.coverage, overview.measured, overview.inferred]
+        assert page.locator("#outcome p").all_text_contents() == texts
         assert page.locator("[data-effect]").evaluate_all(read) == {
             effect: [[one.verdict.case.title or one.verdict.case.id, one.note] for one in moved]
-            for effect, moved in sort_by_effect(verdicts, start, end).items()
+            for effect, moved in sections.items()
         }
 
 
-def test_a_release_page_links_to_its_upgrade(visit):
+def test_a_release_page_leads_with_its_changes_and_links_to_its_upgrade(visit):
     page = visit("releases/2.8.0.html")
+    expect(page.locator("h1 + p")).to_contain_text("Fixed in 2.8.0: 2 bugs.")
     page.get_by_role("link", name="Upgrade from 2.7.1").click()
-    expect(page.locator("#outcome")).to_have_text(
-        "From 2.7.1 to 2.8.0: breaks 0, fixes 2, leaves broken 1, leaves unmeasured 4."
-    )
-    expect(page.locator("#coverage")).to_contain_text("3 of 8 cases had no conclusive result")
-    unknown = visit("upgrade.html?from=1.0&to=2.8.0").locator("#outcome")
-    expect(unknown).to_contain_text("fixes 0, leaves broken 0, leaves unmeasured 8")
+    expect(page.locator("#move")).to_have_text("Upgrade from 2.7.1 to 2.8.0")
+    expect(page.locator("#coverage")).to_contain_text("5 of 8 cases had a conclusive result")
+    expect(page.locator("#measured")).to_contain_text("fixes 2, leaves broken 1")
+
+
+def test_a_thinly_measured_move_does_not_look_safe(visit, example):
+    page = visit("upgrade.html?from=2.9.0&to=2.12.0", example)
+    expect(page.locator("#outcome p.problem")).to_contain_text("cannot show that this move is safe")
+    expect(page.locator("#outcome")).not_to_contain_text("breaks 0")
+    expect(page.locator("[data-effect=breaks]")).to_be_hidden()
+    expect(page.locator("[data-effect=inferred-breaks] a")).to_contain_text(["einx.id fails"])
+
+
+def test_a_minor_means_its_newest_patch_and_an_unknown_version_gets_no_answer(visit, example):
+    page = visit("upgrade.html?from=2.9&to=2.7", example)
+    expect(page.locator("#move")).to_have_text("Downgrade from 2.9.1 to 2.7.1")
+    expect(page.locator("#coverage")).not_to_have_class("lead problem")
+    page = visit("upgrade.html?from=constructor&to=2.8.0", example)
+    expect(page.locator("#mistake")).to_contain_text("This report has no torch constructor.")
+    expect(page.locator("#outcome:visible, [data-effect]:visible")).to_have_count(0)
+
+
+def test_the_nearest_move_that_fixes_a_bug_is_offered(visit):
+    page = visit("upgrade.html?from=2.7.1")
+    page.get_by_label("nearest fix").select_option(label="Rank changes")
+    expect(page.locator("#offer")).to_contain_text("Upgrading to 2.8.0 fixes it")
+    page.get_by_label("From").select_option("2.16.0")
+    expect(page.locator("#offer")).to_have_text("It does not show on 2.16.0.")
+    page.get_by_label("nearest fix").select_option("regressed")
+    expect(page.locator("#offer")).to_contain_text("Downgrading to 2.8.0 avoids it")
+    page.get_by_role("link", name="Compare with 2.8.0").click()
+    expect(page.locator("#move")).to_have_text("Downgrade from 2.16.0 to 2.8.0")
 
 
 def test_the_copy_buttons_fill_the_clipboard(visit, served, findings):
@@ -163,7 +330,8 @@ def test_it_reads_without_javascript(visit):
     expect(page.locator(".case:visible")).to_have_count(9)
     expect(page.locator("form")).to_be_hidden()
     page.get_by_role("link", name="Upgrade").click()
-    expect(page.locator("#outcome")).to_contain_text("From 2.8.0 to 2.16.0: breaks 1")
+    expect(page.locator("#move")).to_have_text("Upgrade from 2.8.0 to 2.16.0")
+    expect(page.locator("#measured")).to_contain_text("breaks 1")
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1440), ("dark", 390)])

@@ -3,16 +3,20 @@
 import getpass
 import os
 from html.parser import HTMLParser
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
 
 from repromatrix import privacy
-from repromatrix.report.details import compare_link
+from repromatrix.report.details import compare_link, traceback_of
 from repromatrix.report.labels import label_of
+from repromatrix.report.markdown import comment
+from repromatrix.report.rerun import folder_options, what_is_missing
 from repromatrix.report.site import ReportContents, write_report
-from support.records import make_case, observe, raising, series, verdict_of
+from support.records import make_case, observe, raising, results_of, series, verdict_of
 from support.sample import HOSTILE, NIGHTLY
+from support.workspace import SYMPTOM
 
 
 class Page(HTMLParser):
@@ -74,6 +78,52 @@ def test_a_case_page_has_the_evidence_for_its_change(site):
     assert "https://github.com/pytorch/pytorch/compare/v2.8.0...v2.16.0" in page.links
 
 
+def test_an_excerpt_keeps_the_error_between_long_frames_and_a_long_message():
+    frames = '  File "a.py", line 1, in f\n    f()\n' * 40
+    log = f"Traceback (most recent call last):\n{frames}KeyError: the error\n" + "graph\n" * 90
+    excerpt = traceback_of(series("2.8.0:R", log=log)[0])
+    assert "    f()\nKeyError: the error\ngraph" in excerpt
+    assert excerpt.count("\n") < 25
+
+
+def test_the_comment_has_the_error_the_workarounds_the_library_and_a_key():
+    bug = make_case(dependencies=["einx"])
+    way = make_case("workaround-for = 'bug'\ntitle = 'Import @torch first'", name="way")
+    error, packages = raising("AssertionError", "the bug\n```\nmore"), (("einx", "0.4.3"),)
+    records = [observe("2.8.0", error, bug, packages=packages), *series("2.8.0:P", case=way)]
+    results = results_of(records, bug, [way])
+    text = comment(results.verdict(bug), [results.verdict(way)])
+    for part in (
+        "On 2.8.0:\n\n````text\nAssertionError: the bug\n```\nmore\n````",
+        "| CPU, Python 3.11, einx 0.4.3 |",
+        "Key: ✗ the symptom showed.",
+        "- Import @\u2060torch first. Workaround: passes",
+    ):
+        assert part in text
+
+
+@pytest.mark.parametrize(
+    ("settings", "results", "missing", "options"),
+    [
+        (SYMPTOM, "", "no result", " --torch '>=2.3'"),
+        (SYMPTOM, "2.8.0:E", "set-up failed", ""),
+        (SYMPTOM, "2.8.0:D", "never with its symptom", ""),
+        (SYMPTOM, "2.8.0:P", "Others may", " --torch '>=2.3' --all-patches"),
+        (f"{SYMPTOM}\nreported = '2.7.1'", "2.8.0:P", "run on 2.7.1", " --torch 2.7.1,latest"),
+        ("", "2.8.0:D", "Add a `symptom`", ""),
+    ],
+)
+def test_a_case_with_no_verdict_says_what_is_missing(settings, results, missing, options):
+    case = make_case(settings)
+    words, command = what_is_missing(verdict_of(series(results, case=case), case), "")
+    assert (missing in words, command) == (True, f"repromatrix run --case=bug{options}")
+
+
+def test_commands_name_only_the_folders_that_are_not_the_usual_ones():
+    assert folder_options(Path("cases"), Path.cwd() / "reports") == ""
+    assert folder_options(Path("my bugs"), Path("/out")) == "--cases 'my bugs' --reports /out"
+
+
 def test_a_release_page_keeps_exact_changes_from_inexact_ones(site):
     assert "Fixed in 2.8.0✗→✓Rank" in Page(site / "releases/2.8.0.html").text
     assert "Regressed by 2.16.0, or earlier" in Page(site / "releases/2.16.0.html").text
@@ -83,7 +133,7 @@ def test_a_release_is_compared_with_the_release_before_it_and_not_with_its_night
     records = series("2.10.0:PPP 2.11.0.dev20260101:RRR 2.11.0:RRR")
     write_report(tmp_path, ReportContents([verdict_of(records)]))
     assert "Regressed in 2.11.0" in Page(tmp_path / "releases/2.11.0.html").text
-    assert "From 2.10.0 to 2.11.0: breaks 1" in Page(tmp_path / "upgrade.html").text
+    assert "Measured: breaks 1" in Page(tmp_path / "upgrade.html").text
 
 
 def test_a_fix_that_another_machine_contradicts_is_not_counted_or_offered(tmp_path):

@@ -16,8 +16,9 @@ from repromatrix.report.diff import diff_document
 from repromatrix.report.document import status_document
 from repromatrix.report.junit import junit
 from repromatrix.report.labels import group_of, label_of, tally, tone_of
+from repromatrix.report.releases import changes_by_release
 from repromatrix.report.summary import summarise
-from repromatrix.report.upgrade import changes_by_release, upgrade_data
+from repromatrix.report.upgrade import upgrade_data
 from support.records import observe, results_of, verdict_of
 
 # The day on which each left main. A release's branch also takes cherry-picks.
@@ -170,7 +171,9 @@ def check_views(verdict):
         zip(table["rows"], VERSIONS, strict=False), 2
     ):
         effect = effect_of_move(verdict, start, end).effect
-        assert table["answers"][table["table"][row][column]][0] == effect
+        inferred = effect_of_move(verdict, start, end, infer=True).effect
+        section = f"inferred-{inferred}" if effect == "unmeasured" != inferred else effect
+        assert table["answers"][table["table"][row][column]][0] == section
         if effect == "fixes":
             assert [*tally([verdict], end)] in (["fixed"], ["not reproduced"])
         if effect in ("breaks", "leaves-broken"):

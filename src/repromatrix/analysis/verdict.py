@@ -3,10 +3,12 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from repromatrix.analysis.changes import ChangeFinder
 from repromatrix.analysis.contrasts import (
+    CUDA,
+    PYTHON,
     Contrast,
     WorkaroundResult,
     find_contrasts,
@@ -24,6 +26,7 @@ from repromatrix.model.verdict import (
     MEASURED,
     REPRODUCES_OR_PASSES,
     SHOWS_BUG,
+    Measurement,
     Outcome,
     Result,
     Status,
@@ -73,6 +76,38 @@ class Verdict:
         releases = [r.torch for r in self.results if r.trial.cell.channel is Channel.STABLE]
         later = (v for v in releases if torch_order(v) >= max(map(torch_order, fixes)))
         return next((version for version in later if self.at(version).is_fixed), None)
+
+    @property
+    def fails_as_workaround(self) -> bool:
+        """Whether it fails on the newest version on which it was tried against its bug."""
+        trials = self.workaround_results
+        newest = max((trial.result.torch for trial in trials), key=torch_order, default=None)
+        return any(trial.result.torch == newest and not trial.comparison for trial in trials)
+
+    def within(self, python: str, device: str) -> "Verdict":
+        """As if only this Python and this device had been measured. An empty one means any."""
+
+        def fits(result: Measurement) -> bool:
+            cell = result.trial.cell
+            return python in ("", cell.python) and device in ("", cell.device)
+
+        timelines = _in_order(one for one in self.timelines if fits(one.results[0]))
+        if timelines and len(timelines) == len(self.timelines):
+            return self
+        deciding = [one for one in self.deciding if all(map(fits, one.results))]
+        if python or not deciding:
+            deciding = [timeline for timeline in timelines if timeline.has_bug] or timelines
+        held = [PYTHON] * bool(python) + [CUDA] * bool(device)
+        return replace(
+            self,
+            # A case with no timeline has only the results that say why.
+            results=tuple(filter(fits, self.results)) if self.timelines else self.results,
+            timelines=tuple(timelines),
+            deciding=tuple(deciding),
+            contrasts=tuple(c for c in self.contrasts if fits(c.before) and c.axis not in held),
+            bug=self.bug and self.bug.within(python, device),
+            workaround_results=tuple(one for one in self.workaround_results if fits(one.result)),
+        )
 
     def contradicts_upstream(self, newest: str) -> bool:
         """Only on firm ground: a fix in a release, or the bug on the newest one."""

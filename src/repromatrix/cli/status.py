@@ -2,11 +2,9 @@
 
 from typing import Annotated
 
-from rich.text import Text
 from typer import Argument, Option
 
 from repromatrix.analysis.constraint import find_constraint
-from repromatrix.analysis.moves import Effect
 from repromatrix.analysis.verdict import Verdict
 from repromatrix.cli import options as o
 from repromatrix.cli.console import say, show, show_json
@@ -14,10 +12,10 @@ from repromatrix.cli.exits import finish
 from repromatrix.commands.project import Project
 from repromatrix.model.cell import Channel, channel_of, torch_order
 from repromatrix.model.errors import InputError
-from repromatrix.model.text import count, grouped
+from repromatrix.model.text import grouped
 from repromatrix.model.verdict import MEASURED
 from repromatrix.report.constraint import constraint_document, constraint_notes, reasons_not_avoided
-from repromatrix.report.diff import DIFF_GROUPS, diff_document, measured_version
+from repromatrix.report.diff import diff_document, diff_lines, measured_version
 from repromatrix.report.document import status_document
 from repromatrix.report.markdown import comment, summary
 from repromatrix.report.terminal import result_table, verdict_table
@@ -52,8 +50,10 @@ def status(
     if constraint:
         is_good = _show_constraint(verdicts, json)
     elif markdown:
-        text = comment(verdicts[0]) if len(verdicts) == 1 else summary(verdicts, (), problems)
-        print(text, end="")
+        if len(verdicts) == 1:
+            print(comment(verdicts[0], project.workarounds(verdicts[0])), end="")
+        else:
+            print(summary(verdicts, (), problems), end="")
     else:
         show_verdicts(project, json)
         for verdict in verdicts if name and not json else ():
@@ -111,16 +111,11 @@ def diff(
     end = measured_version(verdicts, end, "TORCH_B")
     if start == end:
         raise InputError(f"Both versions are {start}. Name two.")
-    document = diff_document(verdicts, start, end)
     if json:
-        show_json(document)
+        show_json(diff_document(verdicts, start, end))
     else:
-        missing, total = document["not_measured_on_both"], count(document["total"], "case")
-        show(f"From torch {start} to {end}: {missing} of {total} not measured on both versions.")
-        for effect, key in DIFF_GROUPS.items():
-            show(Text(f"\n{key.replace('_', ' ').capitalize()}: {len(document[key])}", "bold"))
-            for one in document[key] if effect is not Effect.UNAFFECTED else ():
-                show(f"  {one['id']}  ({one['note']})" if one["note"] else f"  {one['id']}")
+        for line in diff_lines(verdicts, start, end):
+            show(line)
     finish(project.selected.problems.values())
 
 

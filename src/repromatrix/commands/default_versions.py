@@ -8,13 +8,12 @@ from repromatrix.matrix.axes import Axes, TorchSelector
 from repromatrix.matrix.catalog import Catalog, ImpossibleCell
 from repromatrix.matrix.expand import Expansion, expand, pythons_best_first
 from repromatrix.matrix.file import Matrix
+from repromatrix.matrix.releases import OLDEST_USUAL
 from repromatrix.model.case import Case
 from repromatrix.model.cell import Cell, Channel, channel_of, minor_of, torch_order
 from repromatrix.model.errors import InputError
 from repromatrix.schedule.plan import Options
 
-# Older releases compile too little to tell much.
-OLDEST_USUAL = "2.3"
 _TRIED_VERSIONS = 4
 
 

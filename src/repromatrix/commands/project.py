@@ -13,23 +13,33 @@ from repromatrix.model.errors import InputError
 from repromatrix.model.records import Attempt, Record, RunEnd, SetupFailure, now
 from repromatrix.report.files import check_report_folder
 from repromatrix.report.news import baseline_of
+from repromatrix.report.rerun import folder_options
 from repromatrix.report.site import ReportContents, write_report
 from repromatrix.store.files import Store
 
 
 class Project:
-    def __init__(self, corpus: Corpus, selected: Corpus, store: Store, reports: Path) -> None:
+    def __init__(
+        self,
+        corpus: Corpus,
+        selected: Corpus,
+        store: Store,
+        reports: Path,
+        cases: Path | None = None,
+    ) -> None:
         self.corpus = corpus
         # The part of the corpus that this command is about.
         self.selected = selected
         self.store = store
         self.reports = reports
+        # The folder of the corpus, if it has one.
+        self.cases = cases
         self.results = Results(corpus.cases, store.records)
 
     @classmethod
     def open(cls, cases: Path, reports: Path, globs: list[str]) -> "Project":
         corpus = load_corpus(cases)
-        return cls(corpus, corpus.select(globs), Store(reports / "results"), reports)
+        return cls(corpus, corpus.select(globs), Store(reports / "results"), reports, cases)
 
     def only_case(self, name: str) -> Case:
         for problem in self.selected.problems.values():
@@ -61,7 +71,9 @@ class Project:
         """The report covers every case, whichever were selected."""
         problems = [*self.corpus.problems.values(), *self.store.damage]
         verdicts = self.verdicts(self.corpus)
-        return write_report(self.reports, ReportContents(verdicts, problems, self.news(verdicts)))
+        options = folder_options(self.cases, self.reports) if self.cases else None
+        contents = ReportContents(verdicts, problems, self.news(verdicts), options)
+        return write_report(self.reports, contents)
 
     def baseline(self) -> Baseline:
         return self._baseline(self.store.records, self.selected.cases)

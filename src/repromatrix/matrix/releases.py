@@ -8,6 +8,9 @@ import yaml
 
 from repromatrix.model.cell import minor_of
 
+# Older releases compile too little to tell much.
+OLDEST_USUAL = "2.3"
+
 
 @dataclass(frozen=True)
 class Series:

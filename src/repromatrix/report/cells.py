@@ -1,6 +1,5 @@
 """A case's cells as its page shows them: as marks in a grid, and each with its log."""
 
-import shlex
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ from repromatrix.model.cell import Pins, describe_pins, torch_order
 from repromatrix.model.records import Attempt
 from repromatrix.model.text import digest
 from repromatrix.model.verdict import Measurement, Result
+from repromatrix.report.rerun import rerun_command
 from repromatrix.report.strips import look_of
 
 _LOG_HALF = 20_000
@@ -44,12 +44,14 @@ def applicable(verdict: Verdict) -> list[Result]:
     return results or list(verdict.results)
 
 
-def cell_views(verdict: Verdict) -> list[CellView]:
+def cell_views(verdict: Verdict, folder_options: str | None) -> list[CellView]:
     changes = {anchor_of(c.after): c for timeline in verdict.timelines for c in timeline.changes}
-    return [_view(result, verdict, changes) for result in applicable(verdict)]
+    return [_view(result, verdict, changes, folder_options) for result in applicable(verdict)]
 
 
-def _view(result: Result, verdict: Verdict, changes: dict[str, Change]) -> CellView:
+def _view(
+    result: Result, verdict: Verdict, changes: dict[str, Change], options: str | None
+) -> CellView:
     trial, attempt, anchor = result.trial, result.evidence, anchor_of(result)
     return CellView(
         result,
@@ -60,7 +62,7 @@ def _view(result: Result, verdict: Verdict, changes: dict[str, Change]) -> CellV
         facts=_facts(result, attempt) if attempt else "",
         log=_excerpt(attempt.log.rstrip()) if attempt else "",
         packages=describe_pins(attempt.conditions.packages) if attempt else "",
-        command=_rerun_command(result),
+        command=rerun_command(result, verdict.case, options),
     )
 
 
@@ -97,21 +99,3 @@ def _excerpt(log: str) -> str:
     if len(log) <= 2 * _LOG_HALF:
         return log
     return f"{log[:_LOG_HALF]}\n[... shortened; the store has more ...]\n{log[-_LOG_HALF:]}"
-
-
-def _rerun_command(result: Result) -> str:
-    words = ["repromatrix", "run", f"--case={result.trial.case}"]
-    conditions = result.evidence.conditions if result.evidence else None
-    if conditions and conditions.build.source == "interpreter":
-        words += ["--interpreter", "PATH", "--cuda", result.trial.cell.cuda]
-    elif conditions and conditions.build.source == "image":
-        words += [
-            "--image",
-            conditions.host.image.partition(" ")[0],
-            "--cuda",
-            result.trial.cell.cuda,
-        ]
-    else:
-        words += ["--cell", result.trial.cell.id]
-        words += ["--backend", conditions.host.backend] if conditions else []
-    return shlex.join([*words, "--rerun"])

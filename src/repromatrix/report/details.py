@@ -1,12 +1,16 @@
 """What a case's page shows beyond its verdict: the failures and the changes."""
 
+import itertools
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 
 from repromatrix.analysis.changes import Change
 from repromatrix.analysis.doubts import ABSENT
 from repromatrix.analysis.verdict import Verdict
+from repromatrix.judge.evidence import describe_exception, gather
 from repromatrix.judge.tracebacks import TRACEBACK
+from repromatrix.model.case import Case
 from repromatrix.model.cell import Channel, channel_of, torch_order
 from repromatrix.model.records import Attempt
 from repromatrix.model.signature import Signature
@@ -14,7 +18,8 @@ from repromatrix.model.verdict import SHOWS_BUG, Outcome, Result
 from repromatrix.report.reasons import describe_reason
 
 _UPSTREAM = "https://github.com/pytorch/pytorch"
-_TRACEBACK_HEAD, _TRACEBACK_TAIL = 3, 16
+_OUTER_LINES, _INNER_LINES, _MESSAGE_LINES = 2, 6, 12
+_IN_A_FRAME = re.compile(r"(\[rank\d+\]: )? ")
 
 
 @dataclass(frozen=True)
@@ -74,10 +79,30 @@ def _reference(version: str) -> str:
 
 
 def traceback_of(attempt: Attempt) -> str:
-    """The last one, less its middle, which is mostly torch's own frames."""
+    """The last one: its outermost and innermost frames, and the start of its message."""
     _, found, rest = attempt.log.rpartition(TRACEBACK)
-    lines = [line[:400] for line in (found + rest).split("\n") if line.strip(" ~^")]
-    hidden = len(lines) - _TRACEBACK_HEAD - _TRACEBACK_TAIL
-    if hidden > 3:
-        lines[_TRACEBACK_HEAD:-_TRACEBACK_TAIL] = [f"  [... {hidden} more lines in the log ...]"]
-    return "\n".join(lines)
+    lines = [line[:400] for line in rest.split("\n") if line.strip(" ~^")]
+    if not found:
+        return "\n".join(_shortened(lines, _OUTER_LINES, _MESSAGE_LINES))
+    frames = list(itertools.takewhile(_IN_A_FRAME.match, lines))
+    message = _shortened(lines[len(frames) :], _MESSAGE_LINES, 0)
+    return "\n".join([found, *_shortened(frames, _OUTER_LINES, _INNER_LINES), *message])
+
+
+def _shortened(lines: list[str], head: int, tail: int) -> list[str]:
+    hidden = len(lines) - head - tail
+    if hidden <= 3:
+        return lines
+    return [*lines[:head], f"  [... {hidden} more lines in the log ...]", *lines[head + hidden :]]
+
+
+def error_of(result: Result, case: Case) -> str:
+    """The reason, with the rest of its exception's message, which may hold the telling part."""
+    reason = describe_reason(result.reason)
+    for link in gather(result.evidence, case.source).links if result.evidence else ():
+        if describe_exception(link) == reason:
+            message = link.message.partition("\n\nSet TORCH")[0]
+            lines = [line[:400].rstrip() for line in message.split("\n") if line.strip()]
+            if lines:
+                return f"{link.classes[0]}: " + "\n".join(lines[:_MESSAGE_LINES])
+    return reason

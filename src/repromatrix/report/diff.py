@@ -1,4 +1,8 @@
-"""What moving from one torch version to another does to the cases, as a document."""
+"""What moving from one torch version to another does to the cases, as `diff` prints it."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
 
 from repromatrix.analysis.moves import Effect
 from repromatrix.analysis.verdict import Verdict
@@ -9,7 +13,7 @@ from repromatrix.model.verdict import MEASURED
 from repromatrix.privacy import publishable
 from repromatrix.report.document import Document
 from repromatrix.report.labels import torch_versions
-from repromatrix.report.upgrade import sort_by_effect
+from repromatrix.report.upgrade import SECTIONS, direction, overview_of, sort_into_sections
 
 DIFF_GROUPS = {
     Effect.BREAKS: "newly_broken",
@@ -37,8 +41,7 @@ def measured_version(verdicts: list[Verdict], text: str, origin: str) -> str:
 
 
 def diff_document(verdicts: list[Verdict], start: str, end: str) -> Document:
-    groups = sort_by_effect(verdicts, start, end)
-    views = [view for group in groups.values() for view in group]
+    views = [view for some in sort_into_sections(verdicts, start, end).values() for view in some]
     document: Document = {
         "from": start,
         "to": end,
@@ -51,7 +54,23 @@ def diff_document(verdicts: list[Verdict], start: str, end: str) -> Document:
                 "id": view.verdict.case.id,
                 "title": publishable(view.verdict.case.title),
                 "note": publishable(view.note),
+                "inferred": view.inferred and DIFF_GROUPS[view.inferred],
             }
-            for view in groups[effect]
+            for view in views
+            if view.move.effect is effect
         ]
     return document
+
+
+def diff_lines(verdicts: list[Verdict], start: str, end: str) -> Iterator[Text]:
+    sections = sort_into_sections(verdicts, start, end)
+    overview = overview_of(sections)
+    yield Text(f"{direction(start, end)} from torch {start} to {end}", "bold")
+    yield Text(overview.coverage, "yellow" if overview.is_thin else "")
+    yield from map(Text, filter(None, [overview.measured, overview.inferred]))
+    for name, views in sections.items():
+        if views and not name.endswith(Effect.UNAFFECTED):
+            yield Text(f"\n{SECTIONS[name]}: {len(views)}", "bold")
+            for view in views:
+                note = f"  ({view.note})" if view.note else ""
+                yield Text(publishable(f"  {view.verdict.case.id}{note}"))

@@ -108,6 +108,8 @@ def at_odds_with_upstream(verdicts: list[Verdict]) -> dict[str, list[Verdict]]:
 
 def label_of(verdict: Verdict) -> str:
     """The verdict in two or three words, as on a badge."""
+    if verdict.fails_as_workaround:
+        return "workaround fails"
     if tone_of(verdict) == "neutral":
         return "workaround"
     if not verdict.deciding:
@@ -121,6 +123,8 @@ def label_of(verdict: Verdict) -> str:
 
 def tone_of(verdict: Verdict) -> str:
     """The status whose colour it takes. A doubtful fix must not look green."""
+    if verdict.fails_as_workaround:
+        return Status.OPEN
     if verdict.case.workaround_for and verdict.status is not Status.FLAKY:
         return "neutral"
     return "doubtful" if verdict.status in FIXED and verdict.is_in_doubt else verdict.status

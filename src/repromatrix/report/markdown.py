@@ -5,12 +5,17 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 from repromatrix.analysis.news import News
+from repromatrix.analysis.timeline import Timeline
 from repromatrix.analysis.verdict import Verdict
+from repromatrix.model.case import package_name
 from repromatrix.model.text import printable
-from repromatrix.model.verdict import MEASURED
+from repromatrix.model.verdict import MEASURED, SHOWS_BUG, Outcome
 from repromatrix.privacy import publishable
 from repromatrix.report.answer import symptom_line
+from repromatrix.report.details import error_of
 from repromatrix.report.labels import (
+    MEANINGS,
+    SYMBOLS,
     at_odds_with_upstream,
     by_urgency,
     describe_timeline,
@@ -31,6 +36,7 @@ _WORD_JOINER = "\u2060"
 _MAX_SUMMARY_BYTES = 900_000
 _MAX_SCRIPT_IN_COMMENT = 30_000
 _MAX_LISTED = 100
+_MAX_WORKAROUNDS = 10
 
 
 def as_text(text: str) -> str:
@@ -67,26 +73,35 @@ def _list(title: str, items: list[str]) -> list[str]:
     return [f"### {title}", "", *shown, ""] if items else []
 
 
+def _name(verdict: Verdict) -> str:
+    return as_text((verdict.case.title or verdict.case.id)[:300])
+
+
 def _title(verdict: Verdict) -> str:
-    case = verdict.case
-    title = as_text((case.title or case.id)[:300])
+    case, title = verdict.case, _name(verdict)
     link = quote(publishable(case.issue), safe=":/?#&=%+")
     return f"{title} ([issue]({link}))" if case.issue else title
 
 
-def comment(verdict: Verdict) -> str:
-    lines = [f"**{as_text(summarise(verdict))}**", ""]
+def comment(verdict: Verdict, workarounds: Iterable[Verdict] = ()) -> str:
+    lines = [f"**{as_text(summarise(verdict))}**", "", *_error(verdict)]
     measured = [one for one in verdict.timelines if any(p.outcome in MEASURED for p in one.points)]
     if measured:
         lines += ["| Where | torch | Outcome |", "|---|---|---|"]
+    marks = set()
     for timeline in measured:
-        where = as_text(describe_timeline(timeline, verdict))
+        where = as_text(describe_timeline(timeline, verdict) + _libraries(timeline, verdict))
         for span in spans_of(timeline, verdict):
             outcome = f"{span.symbol} {span.words}"
             lines.append(f"| {where} | {as_text(span.versions)} | {as_text(outcome)} |")
             where = ""
+            marks.add(span.symbol)
+    key = [f"{SYMBOLS[one]} {MEANINGS[one].lower()}" for one in Outcome if SYMBOLS[one] in marks]
+    lines += ["", f"Key: {as_text('; '.join(key))}."] if key else []
     if verdict.criterion.is_known:
         lines += ["", as_text(symptom_line(verdict))]
+    tried = [f"- {_name(one)}. {as_text(summarise(one))}" for one in workarounds]
+    lines += ["", "Workarounds:", "", *tried[:_MAX_WORKAROUNDS]] if tried else []
     lines += [text for line in stage_lines(verdict) for text in ("", f"{as_text(line)}.")]
     times = [attempt.time for result in verdict.results for attempt in result.attempts]
     if times:
@@ -96,7 +111,31 @@ def comment(verdict: Verdict) -> str:
         ]
     source = printable(verdict.case.source).rstrip()
     if len(source) <= _MAX_SCRIPT_IN_COMMENT:
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", source))])
-        lines += ["", "<details><summary>Script</summary>", "", f"{fence}python", source, fence]
+        lines += ["", "<details><summary>Script</summary>", "", *_fenced(source, "python")]
         lines += ["", "</details>"]
     return "\n".join(lines) + "\n"
+
+
+def _error(verdict: Verdict) -> list[str]:
+    """As the newest version that has the bug shows it."""
+    shown = [result for result in verdict.results if result.outcome in SHOWS_BUG]
+    if not shown:
+        return []
+    error = _fenced(publishable(error_of(shown[-1], verdict.case)), "text")
+    return [f"On {as_text(shown[-1].torch)}:", "", *error, ""]
+
+
+def _libraries(timeline: Timeline, verdict: Verdict) -> str:
+    """The versions of the case's dependencies that ran, less those that it varies."""
+    names = {*map(package_name, verdict.case.dependencies)} - {*dict(timeline.vary)}
+    installed = [dict(result.conditions.packages) for result in timeline.results if result.attempts]
+    words = ""
+    for name in sorted(names):
+        if versions := dict.fromkeys(some[name] for some in installed if name in some):
+            words += f", {name} {' or '.join(versions)}"
+    return words
+
+
+def _fenced(text: str, language: str) -> list[str]:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return [f"{fence}{language}", text, fence]

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from packaging.version import Version
-
 from repromatrix.analysis.constraint import find_constraint
 from repromatrix.analysis.news import News
+from repromatrix.analysis.offers import Offers
 from repromatrix.analysis.verdict import Verdict
-from repromatrix.model.verdict import MEASURED
-from repromatrix.report import markdown, upgrade
+from repromatrix.model.verdict import MEASURED, Status
+from repromatrix.report import known, markdown, overview, releases, upgrade
 from repromatrix.report.cells import applicable, cell_views
 from repromatrix.report.document import SCHEMA, as_json, status_document
 from repromatrix.report.files import write_files
@@ -28,8 +27,11 @@ from repromatrix.report.labels import (
     tally,
     torch_versions,
 )
-from repromatrix.report.strips import columns_for, notable_versions
+from repromatrix.report.rerun import what_is_missing
+from repromatrix.report.strips import columns_for, fewer_versions, notable_versions
 from repromatrix.report.templating import templates
+
+_MAX_COLUMNS_ON_A_PHONE = 22
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,9 @@ class ReportContents:
     problems: list[str] = field(default_factory=list)
     # Since the run before the last one that measured anything. None if there was no such run.
     news: list[News] | None = None
+    # What a command needs to find these cases and results, as in "--cases bugs". None for
+    # the script of a `try`, which `run` cannot find.
+    folder_options: str | None = ""
 
 
 def write_report(folder: Path, contents: ReportContents) -> Path:
@@ -49,7 +54,7 @@ def write_report(folder: Path, contents: ReportContents) -> Path:
 def _files(contents: ReportContents) -> Iterator[tuple[str, str]]:
     verdicts = by_urgency(contents.verdicts)
     versions = notable_versions(verdicts)
-    yield from _case_files(verdicts, versions)
+    yield from _case_files(verdicts, versions, contents.folder_options)
     yield from _release_pages(verdicts, versions)
     yield "upgrade.html", _upgrade_page(verdicts, versions)
     yield "status.json", as_json(status_document(contents.verdicts, contents.problems))
@@ -64,7 +69,9 @@ def _render(template: str, **values: object) -> str:
     return templates().get_template(template).render(values)
 
 
-def _case_files(verdicts: list[Verdict], versions: list[str]) -> Iterator[tuple[str, str]]:
+def _case_files(
+    verdicts: list[Verdict], versions: list[str], options: str | None
+) -> Iterator[tuple[str, str]]:
     workarounds = defaultdict(list)
     for verdict in verdicts:
         workarounds[verdict.case.workaround_for].append(verdict)
@@ -78,14 +85,16 @@ def _case_files(verdicts: list[Verdict], versions: list[str]) -> Iterator[tuple[
             workarounds=workarounds[case.id],
             columns=columns_for(torch_versions([verdict])),
             has_page=set(versions),
-            cells=cell_views(verdict),
+            cells=cell_views(verdict, options),
+            missing=what_is_missing(verdict, options),
         )
         yield f"pages/{stem}.html", page
         yield f"badges/{stem}.svg", _render("badge.svg", verdict=verdict)
 
 
 def _release_pages(verdicts: list[Verdict], versions: list[str]) -> Iterator[tuple[str, str]]:
-    changes = upgrade.changes_by_release(verdicts)
+    changes = releases.changes_by_release(verdicts)
+    offers = Offers(bugs(verdicts), versions)
     for number, version in enumerate(versions):
         by_label = defaultdict(list)
         for verdict in bugs(verdicts):
@@ -93,11 +102,15 @@ def _release_pages(verdicts: list[Verdict], versions: list[str]) -> Iterator[tup
         page = _render(
             "release.html",
             version=version,
-            older=upgrade.previous_version(versions, version),
+            older=releases.previous_version(versions, version),
             newer=next(iter(versions[number + 1 :]), None),
             changes=changes[version],
             by_label=by_label,
             tally=tally(verdicts, version),
+            offers={
+                one.case.id: upgrade.offer_lines(offers, one.case.id, version)
+                for one in by_label["broken"]
+            },
         )
         yield f"releases/{file_stem(version)}.html", page
 
@@ -107,14 +120,16 @@ def _upgrade_page(verdicts: list[Verdict], versions: list[str]) -> str:
     start = end = ""
     if len(versions) > 1:
         end = newest if newest and newest in versions[1:] else versions[-1]
-        start = upgrade.previous_version(versions, end) or ""
+        start = releases.previous_version(versions, end) or ""
+    sections = upgrade.sort_into_sections(verdicts, start, end) if start else {}
     return _render(
         "upgrade.html",
         versions=versions,
         start=start,
         end=end,
-        titles=upgrade.EFFECT_TITLES,
-        groups=upgrade.sort_by_effect(verdicts, start, end) if start else {},
+        titles=upgrade.SECTIONS,
+        sections=sections,
+        overview=upgrade.overview_of(sections),
         data=upgrade.upgrade_data(verdicts, versions),
     )
 
@@ -122,26 +137,35 @@ def _upgrade_page(verdicts: list[Verdict], versions: list[str]) -> str:
 def _overview(contents: ReportContents, verdicts: list[Verdict], versions: list[str]) -> str:
     results = [result for verdict in verdicts for result in applicable(verdict)]
     by_id = {verdict.case.id: verdict for verdict in verdicts}
-    timelines = [timeline for verdict in verdicts for timeline in verdict.timelines]
-    newest = newest_measured(verdicts)
+    headlines, tellings = overview.views_of(verdicts)
+    statuses = [
+        (one.verdict.bug or one.verdict).status for some in tellings.values() for one in some
+    ]
+    tags = sorted({tag for verdict in verdicts for tag in verdict.case.tags})
     return _render(
         "index.html",
         contents=contents,
         by_id=by_id,
         at_odds=at_odds_with_upstream(verdicts),
-        newest=newest,
-        tally=tally(verdicts, newest) if newest else {},
+        headlines=headlines,
+        tellings=tellings,
+        search=overview.search_data(verdicts),
+        words=known,
         total=len(results),
         unmeasured=sum(result.outcome not in MEASURED for result in results),
         last_time=max(
             (result.attempts[-1].time for result in results if result.attempts), default=""
         ),
         columns=columns_for(versions),
-        groups={name: [one for one in verdicts if group_of(one) == name] for name in GROUPS},
+        on_phones=fewer_versions(versions, _MAX_COLUMNS_ON_A_PHONE),
+        groups={
+            name: [one for one in verdicts if group_of(one) == name]
+            for name in (*GROUPS, overview.NOT_MEASURED)
+        },
         filters={
-            "status": list(dict.fromkeys((verdict.bug or verdict).status for verdict in verdicts)),
-            "tag": sorted({tag for verdict in verdicts for tag in verdict.case.tags}),
-            "device": sorted({timeline.device for timeline in timelines}),
-            "python": sorted({timeline.python for timeline in timelines}, key=Version),
+            "status": {one: one.replace("-", " ") for one in Status if one in statuses},
+            "tag": {tag: tag for tag in tags},
+            "device": {one: overview.DEVICE_NAMES[one] for one in overview.devices_of(verdicts)},
+            "python": {python: python for python in overview.pythons_of(verdicts)},
         },
     )

@@ -63,6 +63,13 @@ def notable_versions(verdicts: list[Verdict]) -> list[str]:
     return [version for version in versions if version not in quiet]
 
 
+def fewer_versions(versions: list[str], most: int) -> list[str]:
+    """Less the oldest nightlies, and then the oldest of the others. The newest always stays."""
+    nightlies = [version for version in versions if channel_of(version) is Channel.NIGHTLY]
+    dropped = set(nightlies[:-1][: max(0, len(versions) - most)])
+    return [version for version in versions if version not in dropped][-most:]
+
+
 def _newest_with_a_verdict(timeline: Timeline) -> str | None:
     return next((p.torch for p in reversed(timeline.points) if p.outcome in ABOUT_THE_BUG), None)
 

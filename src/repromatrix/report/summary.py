@@ -210,10 +210,12 @@ def _summarise_workaround(verdict: Verdict, bug: Verdict) -> str:
     )
     clauses = [
         _clause(verb, where(points, lambda point: verbs[worst[point.torch]] == verb))  # noqa: B023
-        for verb in verbs
+        # What fails now must not start with where it once worked.
+        for verb in (verbs[::-1] if verdict.fails_as_workaround else verbs)
     ]
     effect = "; ".join(filter(None, clauses)) + f", where {bug.case.id} reproduces"
-    return sentence([effect, _need_for_workaround(bug)], "Workaround")
+    need = "" if verdict.fails_as_workaround else _need_for_workaround(bug)
+    return sentence([effect, need], "Workaround")
 
 
 def _need_for_workaround(bug: Verdict) -> str:

@@ -6,11 +6,11 @@ from rich.table import Table
 from rich.text import Text
 
 from repromatrix.analysis.verdict import Verdict
-from repromatrix.model.cell import Channel, channel_of, describe_pins
+from repromatrix.model.cell import describe_pins
 from repromatrix.model.verdict import Outcome
 from repromatrix.report.labels import SYMBOLS, by_urgency, torch_versions
 from repromatrix.report.reasons import describe_result
-from repromatrix.report.strips import notable_versions
+from repromatrix.report.strips import fewer_versions, notable_versions
 from repromatrix.report.summary import summarise
 from repromatrix.report.wording import describe_stage
 
@@ -38,7 +38,9 @@ def plain_table(*headers: str) -> Table:
 
 def verdict_table(verdicts: list[Verdict]) -> RenderableType:
     measured = torch_versions(verdicts)
-    versions = measured if len(measured) <= _MAX_MARKS else _fewer_versions(verdicts)
+    versions = measured
+    if len(measured) > _MAX_MARKS:
+        versions = fewer_versions(notable_versions(verdicts), _MAX_MARKS)
     is_labelled = len(versions) <= _MAX_LABELLED and all(len(v) <= 8 for v in versions)
     table = plain_table("case", " ".join(versions) if is_labelled else "torch", "verdict")
     table.columns[1].no_wrap = True
@@ -60,14 +62,6 @@ def verdict_table(verdicts: list[Verdict]) -> RenderableType:
     if left_out := len(measured) - len(versions):
         order.append(Text(f"nightlies left out: {left_out} (`status CASE` lists all)", "dim"))
     return Group(table, Text(), *order, legend)
-
-
-def _fewer_versions(verdicts: list[Verdict]) -> list[str]:
-    """Less the quiet nightlies, and then the oldest of the others. The newest always stays."""
-    versions = notable_versions(verdicts)
-    nightlies = [version for version in versions if channel_of(version) is Channel.NIGHTLY]
-    dropped = set(nightlies[:-1][: max(0, len(versions) - _MAX_MARKS)])
-    return [version for version in versions if version not in dropped]
 
 
 def result_table(verdict: Verdict) -> RenderableType:

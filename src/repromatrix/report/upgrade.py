@@ -1,66 +1,183 @@
-"""The data of the upgrade view and of each release's page."""
+"""What a move between two versions does, for the upgrade view and for `diff`."""
 
-from collections import defaultdict
+from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass
 
-from repromatrix.analysis.changes import Change
-from repromatrix.analysis.moves import Effect, Move, effect_of_move, move_key
-from repromatrix.analysis.timeline import Timeline
+from repromatrix.analysis.moves import Effect, Move, effect_of_move, is_thinly_measured, move_key
+from repromatrix.analysis.offers import Offers
+from repromatrix.analysis.timeline import State
 from repromatrix.analysis.verdict import Verdict
-from repromatrix.model.cell import Channel, channel_of
-from repromatrix.model.text import listing
+from repromatrix.model.cell import Channel, channel_of, minor_of, torch_order
+from repromatrix.model.text import count, listing
 from repromatrix.model.verdict import Outcome
 from repromatrix.privacy import publishable
 from repromatrix.report.document import Document
+from repromatrix.report.known import describe_offers
 from repromatrix.report.labels import bugs, describe_timeline, file_stem
 from repromatrix.report.strips import OUTCOME_CLASSES
 from repromatrix.report.wording import describe_change
 
-EFFECT_TITLES = {
+_MEASURED = {
     Effect.BREAKS: "Breaks",
     Effect.FIXES: "Fixes",
     Effect.LEAVES_BROKEN: "Leaves broken",
-    Effect.UNMEASURED: "Leaves unmeasured",
     Effect.UNAFFECTED: "Passes on both",
+}
+# A version that was not measured takes the state that the versions on both sides of it share.
+_INFERRED = {
+    f"inferred-{Effect.BREAKS}": "Probably breaks",
+    f"inferred-{Effect.FIXES}": "Probably fixes",
+    f"inferred-{Effect.LEAVES_BROKEN}": "Probably leaves broken",
+    f"inferred-{Effect.UNAFFECTED}": "Probably passes on both",
+}
+SECTIONS: dict[str, str] = {
+    **{effect: title for effect, title in _MEASURED.items() if effect is not Effect.UNAFFECTED},
+    **_INFERRED,
+    Effect.UNMEASURED: "Leaves unmeasured",
+    Effect.UNAFFECTED: _MEASURED[Effect.UNAFFECTED],
 }
 
 
 @dataclass(frozen=True)
 class MoveView:
     verdict: Verdict
+    # As it was measured.
     move: Move
+    # Where that is unmeasured, what follows from the versions around the two.
+    inferred: Effect | None
     before: Outcome
     after: Outcome
     note: str
 
+    @property
+    def section(self) -> str:
+        return f"inferred-{self.inferred}" if self.inferred else self.move.effect
+
+
+@dataclass(frozen=True)
+class Overview:
+    """A move in sentences."""
+
+    coverage: str
+    is_thin: bool
+    measured: str
+    inferred: str
+
 
 def _view(verdict: Verdict, start: str, end: str) -> MoveView:
-    move = effect_of_move(verdict, start, end)
-    timeline = move.timeline
+    move = told = effect_of_move(verdict, start, end)
+    inferred = None
+    if move.effect is Effect.UNMEASURED:
+        guess = effect_of_move(verdict, start, end, infer=True)
+        if guess.effect is not Effect.UNMEASURED:
+            told, inferred = guess, guess.effect
+    timeline = told.timeline
     if timeline is None:
-        return MoveView(verdict, move, Outcome.NOT_RUN, Outcome.NOT_RUN, "")
-    notes = [describe_timeline(timeline, verdict), *map(describe_change, move.changes)]
-    if move.effect is Effect.UNMEASURED and move.is_measured_on_both and not move.changes:
+        return MoveView(verdict, move, None, Outcome.NOT_RUN, Outcome.NOT_RUN, "")
+    notes = [describe_timeline(timeline, verdict), *map(describe_change, told.changes)]
+    if told.effect is Effect.UNMEASURED and told.is_measured_on_both and not told.changes:
         notes.append("no firm change lies between them")
-    if move.effect is Effect.FIXES and (assumed := verdict.assumed_pythons(timeline, end)):
+    if told.effect is Effect.FIXES and (assumed := verdict.assumed_pythons(timeline, end)):
         notes.append(f"not measured on Python {listing(assumed)}")
     before, after = timeline.outcome_on(start), timeline.outcome_on(end)
-    return MoveView(verdict, move, before, after, "; ".join(notes))
+    return MoveView(verdict, move, inferred, before, after, "; ".join(notes))
 
 
-def sort_by_effect(verdicts: list[Verdict], start: str, end: str) -> dict[Effect, list[MoveView]]:
-    groups: dict[Effect, list[MoveView]] = {effect: [] for effect in EFFECT_TITLES}
+def sort_into_sections(verdicts: list[Verdict], start: str, end: str) -> dict[str, list[MoveView]]:
+    sections: dict[str, list[MoveView]] = {name: [] for name in SECTIONS}
     for verdict in bugs(verdicts):
         view = _view(verdict, start, end)
-        groups[view.move.effect].append(view)
-    return groups
+        sections[view.section].append(view)
+    return sections
+
+
+def direction(start: str, end: str) -> str:
+    return "Downgrade" if torch_order(end) < torch_order(start) else "Upgrade"
+
+
+def overview_of(sections: dict[str, list[MoveView]]) -> Overview:
+    views = (view for some in sections.values() for view in some)
+    return _overview(Counter((view.section, view.move.is_measured_on_both) for view in views))
+
+
+def _overview(counts: Counter[tuple[str, bool]]) -> Overview:
+    """`counts` is by section, and by whether the case was measured on both versions."""
+    sizes = {name: counts[name, True] + counts[name, False] for name in SECTIONS}
+    total, both = counts.total(), sum(counts[name, True] for name in SECTIONS)
+    is_thin = is_thinly_measured(both, total)
+    coverage = (
+        f"{both or 'None'} of {count(total, 'case')} had a conclusive result on both versions"
+    )
+    if is_thin:
+        coverage += ", so the measurements cannot show that this move is safe"
+    # Where little was measured, "breaks 0" would read as good news.
+    measured = [
+        f"{title.lower()} {sizes[name]}"
+        for name, title in _MEASURED.items()
+        if sizes[name] or not is_thin
+    ]
+    inferred = [
+        f"{title.lower()} {sizes[name]}" for name, title in _INFERRED.items() if sizes[name]
+    ]
+    return Overview(
+        f"{coverage}.",
+        is_thin,
+        f"Measured: {', '.join(measured) or 'nothing'}.",
+        f"Inferred from the versions on both sides: {', '.join(inferred)}." if inferred else "",
+    )
+
+
+def offer_lines(offers: Offers, case: str, start: str) -> tuple[tuple[str, str], ...]:
+    """Sentences, each with the release that it offers, if any."""
+    if offers.state(case, start) is State.CLEAR:
+        return ((f"It does not show on {start}.", ""),)
+    if offers.state(case, start) is State.UNKNOWN:
+        return ((f"There is no verdict on whether {start} has it.", ""),)
+    lines = describe_offers(offers.for_bug(case, start))
+    return tuple((publishable(words), end) for words, end in lines)
 
 
 def upgrade_data(verdicts: list[Verdict], versions: list[str]) -> Document:
     """Every answer that upgrade.js can show, so that it only has to look one up."""
-    # The last stands for any version that the report lacks.
-    choices = [*versions, "0"]
-    return {"versions": versions, "cases": [_answers(one, choices) for one in bugs(verdicts)]}
+    cases = [_answers(verdict, versions) for verdict in bugs(verdicts)]
+    # Many pairs of versions, and many bugs, share their words. Each stands once, by its number.
+    numbers: dict[Hashable, int] = {}
+
+    def number(value: Hashable) -> int:
+        return numbers.setdefault(value, len(numbers))
+
+    def pair(start: int, end: int) -> list[int]:
+        answers = (
+            one["answers"][one["table"][one["rows"][start]][one["rows"][end]]] for one in cases
+        )
+        overview = _overview(Counter(answer[:2] for answer in answers))
+        return list(
+            map(number, (direction(versions[start], versions[end]), *vars(overview).values()))
+        )
+
+    pairs = [[pair(start, end) for end in range(len(versions))] for start in range(len(versions))]
+    offers = Offers(bugs(verdicts), versions)
+    for verdict, case in zip(bugs(verdicts), cases, strict=True):
+        case["offers"] = [number(offer_lines(offers, verdict.case.id, one)) for one in versions]
+    return {
+        "versions": versions,
+        "names": _other_names(versions),
+        "cases": cases,
+        "pairs": pairs,
+        "words": [*numbers],
+    }
+
+
+def _other_names(versions: list[str]) -> dict[str, str]:
+    """A minor, `latest`, `rc` and `nightly` each mean the newest version of their kind."""
+    names = {}
+    for version in versions:
+        if channel_of(version) is Channel.STABLE:
+            names["{}.{}".format(*minor_of(version))] = names["latest"] = version
+        else:
+            names[channel_of(version)] = version
+    return names
 
 
 def _answers(verdict: Verdict, versions: list[str]) -> Document:
@@ -84,37 +201,4 @@ def _answers(verdict: Verdict, versions: list[str]) -> Document:
 
 def _as_answer(view: MoveView) -> tuple[object, ...]:
     marks = OUTCOME_CLASSES[view.before], OUTCOME_CLASSES[view.after]
-    return view.move.effect, view.move.is_measured_on_both, *marks, publishable(view.note)
-
-
-def changes_by_release(
-    verdicts: list[Verdict],
-) -> dict[str, dict[str, list[tuple[Verdict, Timeline, Change]]]]:
-    """By the version that they arrive at, and then by heading. A case is listed at its surest."""
-    found: dict[str, dict[str, list[tuple[Verdict, Timeline, Change]]]] = defaultdict(dict)
-    for verdict in bugs(verdicts):
-        pairs = [(timeline, change) for timeline in verdict.deciding for change in timeline.changes]
-        # The surest last, so that it replaces the others.
-        pairs.sort(key=lambda pair: (pair[1].firm, pair[1].exact))
-        surest = {(change.after.torch, change.kind): (one, change) for one, change in pairs}
-        for (version, _), (timeline, change) in surest.items():
-            heading = _heading(change, verdict)
-            found[version].setdefault(heading, []).append((verdict, timeline, change))
-    return found
-
-
-def _heading(change: Change, verdict: Verdict) -> str:
-    kind, version = change.kind.replace("-", " ").capitalize(), change.after.torch
-    if not change.firm:
-        return f"Changed by {version}, but unconfirmed or of unclear cause"
-    if change.kind == "fixed" and not verdict.at(version).is_fixed:
-        return f"Partly fixed by {version}: not on every Python, device or library version"
-    return f"{kind} in {version}" if change.exact else f"{kind} by {version}, or earlier"
-
-
-def previous_version(versions: list[str], version: str) -> str | None:
-    """A release is compared with the release before it, and not with a nightly."""
-    older = versions[: versions.index(version)]
-    if channel_of(version) is Channel.STABLE:
-        older = [one for one in older if channel_of(one) is Channel.STABLE] or older
-    return older[-1] if older else None
+    return view.section, view.move.is_measured_on_both, *marks, publishable(view.note)

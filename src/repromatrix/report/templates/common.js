@@ -1,6 +1,8 @@
 "use strict";
 
 const DAYS_UNTIL_OLD = 14;
+// A server refuses a longer address, so a pasted traceback is kept in the history entry instead.
+const MAX_IN_URL = 300;
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
 for (const time of all("time")) {
@@ -40,25 +42,45 @@ const showTarget = () => revealed(document.getElementById(location.hash.slice(1)
 addEventListener("hashchange", showTarget);
 showTarget();
 
-/** Fills a form from the URL, and keeps the URL in step with it. */
-function bindToUrl(form, render) {
-  const given = new URLSearchParams(location.search);
-  for (const field of form.elements) {
-    const value = given.get(field.name);
-    if (value === null) continue;
-    // A value that this report lacks stays visible, and is never swapped for another.
-    if (field.options && ![...field.options].some((option) => option.value === value)) {
-      field.add(new Option(value, value));
-    }
-    field.value = value;
-  }
+/** Fills a form from the URL, and keeps the URL and the history in step with it. */
+function bindToUrl(form, render, otherNames = {}) {
   const values = () => Object.fromEntries(new FormData(form));
+  let typingIn = null;
+
+  function restore() {
+    const given = new URLSearchParams(history.state ?? location.search);
+    form.reset();
+    for (const field of form.elements) {
+      let value = given.get(field.name);
+      if (!value) continue;
+      if (Object.hasOwn(otherNames, value)) value = otherNames[value];
+      // A value that this report lacks stays visible, and is never swapped for another.
+      if (field.options && ![...field.options].some((option) => option.value === value)) {
+        field.add(new Option(value, value));
+      }
+      field.value = value;
+    }
+    typingIn = null;
+    render(values());
+  }
+
+  const chosen = () => Object.entries(values()).filter(([, value]) => value);
+  const state = () => String(new URLSearchParams(chosen()));
   form.hidden = false;
   form.addEventListener("submit", (event) => event.preventDefault());
-  form.addEventListener("input", () => {
-    const query = new URLSearchParams(Object.entries(values()).filter(([, value]) => value));
-    history.replaceState(null, "", query.size ? `?${query}` : location.pathname);
+  form.addEventListener("input", ({ target }) => {
+    const query = new URLSearchParams(chosen().filter(([, value]) => value.length <= MAX_IN_URL));
+    // Each choice is a step in the history, and so is a whole typed text.
+    const record = target === typingIn ? "replaceState" : "pushState";
+    history[record](state(), "", query.size ? `?${query}` : location.pathname);
+    typingIn = target.options ? null : target;
     render(values());
   });
-  render(values());
+  addEventListener("popstate", () => {
+    // A link within the page makes a new entry, which keeps what the form holds.
+    if (history.state === null) history.replaceState(state(), "");
+    else restore();
+  });
+  restore();
+  history.replaceState(state(), "");
 }
