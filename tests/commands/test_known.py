@@ -1,6 +1,7 @@
 """`search` and `check`, in a folder that has no results."""
 
 import json
+import re
 
 import jsonschema
 
@@ -28,6 +29,7 @@ def test_search_answers_from_the_published_findings(workspace):
         ("xla2-tensor-subclass", "may-be"),
     ]
     assert "repromatrix try" in workspace.cli("search", "KeyError: 'x'", status=1).out
+    assert "float-arg-recompiles" in workspace.cli("search", "- 0/0: lr == 0.5").out
 
 
 def test_check_reads_the_active_environment_and_its_libraries(workspace, tmp_path):
@@ -42,6 +44,14 @@ def test_check_reads_the_active_environment_and_its_libraries(workspace, tmp_pat
     # Only einx breaks on the way to that fix, and this environment has no einx.
     (move,) = output.case("argmax-after-transpose")["moves"]
     assert (move["torch"], move["breaks"]) == ("2.13.0", [])
+
+    assert {"einx-inference-mode", "cummin-single-element"} <= {*output.document["left_out"]}
+
+    out = workspace.cli("check", "--torch", "2.7.1+cpu", "--python", "3.9").out
+    # 2.8 is the last torch for this Python.
+    assert set(re.findall(r"Upgrading to (\S+)", out)) == {"2.8.0"}
+    assert "No release for Python 3.9 is known to be free of it." in out
+    assert "Left out, because you have no CUDA: " in out
 
     out = workspace.cli("check", "--torch", "2.7.1+cu126").out
     assert "Upgrading to 2.13.0 fixes it, but breaks einx-inference-mode" in out

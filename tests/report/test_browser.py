@@ -87,7 +87,12 @@ def test_filters_narrow_the_rows_and_are_kept_in_the_url(visit, served, is_serve
     assert shown(page) == ["fixed"]
     expect(page.locator(".group:visible h2")).to_have_text(["Matches a known bug"])
     page.get_by_label("Status").select_option("open")
-    page.get_by_role("link", name="Clear the filters").click()
+    expect(page.locator("#filtered")).to_contain_text("The filters hide 1 match.")
+    expect(page.locator("#nothing")).to_be_hidden()
+    page.get_by_role("button", name="Clear the filters").click()
+    expect(page.get_by_label("Search")).to_have_value("RANK a/b#1")
+    assert shown(page) == ["fixed"]
+    page.get_by_label("Search").fill("")
     expect(page.locator("#count")).to_have_text("9 of 9 cases")
     page.get_by_label("Tag").select_option(HOSTILE)
     page.locator(".case:visible .title").click()
@@ -139,7 +144,7 @@ def test_a_pasted_traceback_shows_its_workarounds_and_outlives_a_visit_to_its_ca
     page.go_back()
     page.get_by_label("Search").fill("RuntimeError: CUDA out of memory. " * 20)
     expect(page.locator("#nothing code")).to_have_text("repromatrix try repro.py")
-    page.get_by_role("link", name="Clear the filters").click()
+    page.get_by_role("link", name="Show every case").click()
     expect(page.get_by_label("Search")).to_be_empty()
 
 
@@ -277,6 +282,8 @@ def test_a_minor_means_its_newest_patch_and_an_unknown_version_gets_no_answer(vi
     page = visit("upgrade.html?from=2.9&to=2.7", example)
     expect(page.locator("#move")).to_have_text("Downgrade from 2.9.1 to 2.7.1")
     expect(page.locator("#coverage")).not_to_have_class("lead problem")
+    page = visit("upgrade.html?from=2.8.0%2Bcpu&to=2.9.1+cu128", example)
+    expect(page.locator("#move")).to_have_text("Upgrade from 2.8.0 to 2.9.1")
     page = visit("upgrade.html?from=constructor&to=2.8.0", example)
     expect(page.locator("#mistake")).to_contain_text("This report has no torch constructor.")
     expect(page.locator("#outcome:visible, [data-effect]:visible")).to_have_count(0)
@@ -290,6 +297,7 @@ def test_the_nearest_move_that_fixes_a_bug_is_offered(visit):
     expect(page.locator("#offer")).to_have_text("It does not show on 2.16.0.")
     page.get_by_label("nearest fix").select_option("regressed")
     expect(page.locator("#offer")).to_contain_text("Downgrading to 2.8.0 avoids it")
+    expect(page.locator("#mistake")).to_be_hidden()
     page.get_by_role("link", name="Compare with 2.8.0").click()
     expect(page.locator("#move")).to_have_text("Downgrade from 2.16.0 to 2.8.0")
 

@@ -152,6 +152,8 @@ UNRELATED = [
     "torch._dynamo.exc.TorchRuntimeError: Failed running call_function <built-in function add>(*(FakeTensor(..., size=(2,)), FakeTensor(..., size=(3,))), **{}):",
     "Segmentation fault (core dumped)",
 ]
+_IN_SOLVE = f'{TRACEBACK}\n  File "/home/me/linalg/solve.py", line 9, in solve\n'
+_PIVOTS = "RuntimeError: Pivots given to lu_solve must all be greater or equal to 1. Did you properly pass the result of lu_factor?"
 _OTHERS = [
     # A common message: torch's own frames decide.
     Example("IndexError: tuple index out of range", "eager-then-compile-rank", "may-be"),
@@ -160,12 +162,26 @@ _OTHERS = [
     Example(in_torch("IndexError: tuple index out of range", "_dynamo/variables/builder.py _automatic_dynamic"), "eager-then-compile-rank", "same"),
     Example(in_torch("KeyError: 0", "utils/data/_utils/fetch.py fetch")),
     Example(in_torch("torch._dynamo.exc.InternalTorchDynamoError: KeyError: 12", "_dynamo/guards.py get")),
+    Example(in_torch("KeyError: 7", "_dynamo/resume_execution.py generate_based_on_original_code_object", "_dynamo/bytecode_transformation.py assemble")),
+    Example(in_torch("AssertionError: boom", "_dynamo/variables/builder.py _automatic_dynamic") + f"\n\nDuring handling of the above exception, another exception occurred:\n\n{_IN_SOLVE}IndexError: tuple index out of range"),
+    Example(f'{TRACEBACK}\n  File "/srv/builder.py", line 3, in _automatic_dynamic\nIndexError: tuple index out of range'),
+    # A whole traceback that never enters torch, and one with torch's frames cut out.
+    Example(f"{_IN_SOLVE}    b = x.shape[2]\nIndexError: tuple index out of range"),
+    Example(f'{TRACEBACK}\n  File "/v/site-packages/pandas/core/indexes/base.py", line 3812, in get_loc\n    raise KeyError(key) from err\nKeyError: 0'),
+    Example(f'{TRACEBACK}\n  File "<stdin>", line 1, in <module>\nKeyError: 0'),
+    Example("Cell In[3], line 2\n----> 2 x.shape[2]\n\nIndexError: tuple index out of range"),
+    Example(f"{_IN_SOLVE}torch._dynamo.exc.InternalTorchDynamoError: KeyError: 12", "resume-in-with-keyerror", "may-be"),
+    Example('IndexError: tuple index out of range\n\nfrom user code:\n   File "/a/b.py", line 3, in f', "eager-then-compile-rank", "may-be"),
     # The same message with another cause.
+    Example(f"{_IN_SOLVE}AssertionError: Guard failed on the same frame it was created. Guard fail reason: 0/0: len(xs) == 2", "einx-inference-mode", "may-be"),
+    Example(f"{_IN_SOLVE}    x = torch.linalg.lu_solve(LU, scipy_piv, b)\n{_PIVOTS}", "batched-lu-bad-pivots", "may-be"),
+    Example(f"{_IN_SOLVE}    torch.set_num_threads(2); x = torch.lu_solve(b, LU, piv)\n{_PIVOTS}", "batched-lu-bad-pivots", "may-be"),
+    Example("TorchRuntimeError: Failed running call_function <function repeat at 0x7f>(*(FakeTensor(...),), **{}):\nShape mismatch, 3 != 4"),
     Example("AssertionError: Guard failed on the same frame it was created. This is a bug - please create an issue.Guard fail reason: 0/0: len(xs) == 2", "einx-inference-mode", "may-be"),
     Example(in_torch("AssertionError: Guard failed on the same frame it was created.\nGuard fail reason: 3/0: tensor '___from_numpy(a)' dispatch key set mismatch. expected DispatchKeySet(CPU, BackendSelect, ADInplaceOrView)"), "einx-inference-mode", "may-be"),
     Example(in_torch("TypeError: unhashable type: non-nested SymInt", "__init__.py __hash__"), "einops-unhashable-symint", "may-be"),
     Example("AssertionError: expected FunctionType found nb_func <nanobind.nb_func>", "native-property-getter", "may-be"),
-    Example(in_torch("RuntimeError: Pivots given to lu_solve must all be greater or equal to 1. Did you properly pass the result of lu_factor?"), "batched-lu-bad-pivots", "may-be"),
+    Example(in_torch(_PIVOTS), "batched-lu-bad-pivots", "may-be"),
     # Crashes, logs, and the cases that need a GPU.
     Example("Intel MKL ERROR: Parameter 3 was incorrect on entry to SGEBAL.\nSegmentation fault", "eigvals-nan-crash", "may-be"),
     Example("torch.linalg.eigvals: Segmentation fault (core dumped)", "eigvals-nan-crash", "may-be"),
@@ -173,6 +189,13 @@ _OTHERS = [
     Example("V1226 [__recompiles] Recompiling function step in /a/b.py:9\nV1226 [__recompiles]     - 0/3: lr == 1e-05", "float-product-recompiles", "may-be", within=2),
     Example("    - 0/4: lr == 0.003   # x * lr  # train.py:4 in step", "float-arg-recompiles", "may-be", within=2),
     Example("- 2/0: Cache line invalidated because L['___stack1'] got deallocated", "local-disable-recompiles", "may-be"),
+    Example("torch._dynamo hit config.recompile_limit (8)\n   function: 'step' (/a/b.py:3)\n   last reason: 0/7: lr == 0.007\nTo log all recompilation reasons, use TORCH_LOGS", "float-arg-recompiles", "may-be", within=2),
+    Example("torch._dynamo hit config.cache_size_limit (8)\n   last reason: L['self'].p == 0.1", "float-arg-recompiles", "may-be", within=2),
+    Example("torch._dynamo hit config.recompile_limit (8)\n   last reason: 2/7: Cache line invalidated because L['f'] got deallocated", "local-disable-recompiles", "may-be"),
+    Example("torch._dynamo hit config.recompile_limit (8)\n   last reason: 0/7: step == 7"),
+    Example("Recompiling function forward in /a/b.py:3\n    - 0/0: tensor 'x' size mismatch at index 0. expected 3, actual 4  # if self.p == 0.0:  # b.py:4"),
+    Example(f"{_IN_SOLVE}    self._runner.go(cfg)\nNameError: name 'cfg' is not defined"),
+    Example("AttributeError: 'Runner' object has no attribute '_Runner__step'"),
     Example("assert loss == 0.5 failed for tensor([0, 0])"),
     Example("NameError: name '_Runner__my_softmax' is not defined", "triton-dunder-kernel-name", "may-be"),
     Example("CompilationError: at 21:4: NameError('rindex is not defined')", "cummin-single-element", "may-be"),
@@ -193,6 +216,11 @@ _OTHERS = [
     Example("namedtuple", "namedtuple-attr-lost", "words"),
     Example("allow_in_graph", "einx-inference-mode", "words"),
     Example("gpu cummin", "cummin-single-element", "words"),
+    Example("argmax error: wrong index", "argmax-after-transpose", "words"),
+    Example("AssertionError: argmax differs between eager and compile", "argmax-after-transpose", "words"),
+    Example("ValueError: wrong index"),
+    Example("compile hangs forever", "endless-generator-hang", "words"),
+    Example("still needed", "einx-inference-mode", "words"),
     Example("my dataloader is slow"),
     Example("<img src=x onerror=alert(1)> (.* [ \\"),
 ]  # fmt: skip

@@ -1,5 +1,7 @@
 """The search, and the rules behind `check`. test_browser.py has the search's other half."""
 
+from dataclasses import replace
+
 import pytest
 
 from repromatrix.analysis.exposure import Setup, exposures
@@ -54,7 +56,7 @@ def bug(text, name="bug", settings="", **options):
 
 
 def risk(verdict, *setup, **keys):
-    return next((one.risk for one in exposures([verdict], Setup(*setup, **keys))), "cannot")
+    return exposures([verdict], Setup(*setup, **keys))[0].risk
 
 
 @pytest.mark.parametrize(
@@ -76,9 +78,9 @@ def test_a_version_is_affected_only_if_that_was_measured_or_follows(torch, expec
     ("packages", "expected"),
     [
         (None, "affects"),
-        ({}, "cannot"),
+        ({}, "ruled-out"),
         ({"einops": "0.8.2"}, "affects"),
-        ({"einops": "0.8.1"}, "cannot"),
+        ({"einops": "0.8.1"}, "ruled-out"),
         ({"einops": "0.7.0"}, "may-affect"),
     ],
 )
@@ -93,12 +95,44 @@ def test_another_python_counts_only_if_the_bug_depends_on_the_python():
     assert risk(bug("2.7.1:RRR"), "2.7.1", "3.13") == "affects"
     verdict = verdict_of(series("2.7.1:PPP") + series("2.7.1:RRR", python="3.12"))
     risks = [risk(verdict, "2.7.1", python) for python in ("3.11", "3.12", "3.13")]
-    assert risks == ["cannot", "affects", "may-affect"]
+    assert risks == ["ruled-out", "affects", "may-affect"]
 
 
-def test_a_bug_on_the_gpu_spares_a_build_without_cuda():
-    verdict = bug("2.7.1:R", cuda="cu126", gpu="T4")
-    assert [risk(verdict, "2.7.1", has_cuda=one) for one in (True, False)] == ["affects", "cannot"]
+def test_a_build_without_cuda_is_spared_only_if_the_case_needs_cuda_or_passed_on_a_cpu():
+    gpu = {"cuda": "cu126", "gpu": "T4"}
+    verdicts = [
+        bug("2.7.1:R", settings="device = 'cuda'", **gpu),
+        verdict_of(series("2.7.1:RRR", **gpu) + series("2.7.1:PPP")),
+        bug("2.7.1:R", **gpu),
+    ]
+    assert [risk(one, "2.7.1", has_cuda=True) for one in verdicts] == ["affects"] * 3
+    risks = [risk(one, "2.7.1", has_cuda=False) for one in verdicts]
+    assert risks == ["ruled-out", "clear", "no-verdict"]
+
+
+def test_what_only_the_script_may_need_rules_out_no_bug():
+    case = make_case(f"{SYMPTOM}\ntitle = 'torch_xla2 crashes'")
+    case = replace(case, dependencies=("torch-xla2", "absl-py"), requires_python="<3.13")
+    verdict = verdict_of(series("2.7.1:RRR", case=case), case)
+    both = {"torch-xla2": "1", "absl-py": "1"}
+    assert risk(verdict, "2.7.1", "3.11", packages=both) == "affects"
+    assert risk(verdict, "2.7.1", "3.13", packages=both) == "may-affect"
+    assert risk(verdict, "2.7.1", "3.11", packages={"torch-xla2": "1"}) == "may-affect"
+    assert risk(verdict, "2.7.1", "3.11", packages={"absl-py": "1"}) == "ruled-out"
+
+
+@pytest.mark.parametrize(
+    ("other", "may_break"),
+    [
+        ("2.6.0:RRR 2.7.1:RRR", []),
+        ("2.6.0:RRR 2.7.1:PPP", ["other"]),
+        ("2.6.0:RRR 2.9.0:PPP", ["other"]),
+    ],
+)
+def test_a_move_is_not_blamed_for_a_bug_that_an_unmeasured_start_likely_has(other, may_break):
+    bugs = [bug("2.6.0:PPP 2.7.1:RRR"), bug(other, "other")]
+    (offer,) = Offers(bugs, ["2.6.0", "2.8.0"]).for_bug("bug", "2.8.0")
+    assert [case.id for case in offer.may_break] == may_break
 
 
 VERSIONS = ["2.6.0", "2.7.0", "2.7.1", "2.8.0", "2.9.0"]

@@ -1,13 +1,14 @@
 """Which known bugs one environment has, going by its torch, Python, device and libraries."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from repromatrix.analysis.contrasts import PYTHON
+from repromatrix.analysis.contrasts import CUDA, PYTHON
 from repromatrix.analysis.timeline import State, Timeline
 from repromatrix.analysis.verdict import Verdict
-from repromatrix.model.case import package_name, unsatisfied
+from repromatrix.model.case import Case, package_name, unsatisfied
 from repromatrix.model.cell import torch_order
 from repromatrix.model.verdict import SHOWS_BUG, Outcome
 
@@ -27,6 +28,8 @@ class Risk(StrEnum):
     MAY_AFFECT = "may-affect"
     NO_VERDICT = "no-verdict"
     CLEAR = "clear"
+    # This environment could not have it on any torch.
+    RULED_OUT = "ruled-out"
 
 
 @dataclass(frozen=True)
@@ -36,32 +39,36 @@ class Exposure:
     here: Verdict
     risk: Risk
     # The Python or libraries on which the bug depends, and that were not measured in this version.
-    untested: tuple[tuple[str, str], ...]
+    untested: tuple[tuple[str, str], ...] = ()
+    # CUDA, the Python or a library, with this environment's version of it if it has one.
+    ruled_out_by: tuple[str, str] | None = None
 
 
 def exposures(bugs: Iterable[Verdict], setup: Setup) -> list[Exposure]:
-    """Less the bugs that this environment could not have on any torch."""
-    return [found for bug in bugs if (found := _exposure(bug, setup))]
+    return [_exposure(bug, setup) for bug in bugs]
 
 
-def _exposure(verdict: Verdict, setup: Setup) -> Exposure | None:
+def _exposure(verdict: Verdict, setup: Setup) -> Exposure:
+    def ruled_out(axis: str, value: str = "") -> Exposure:
+        return Exposure(verdict, verdict, Risk.RULED_OUT, ruled_out_by=(axis, value))
+
     case, timelines = verdict.case, list(verdict.deciding)
     if setup.has_cuda is False:
-        timelines = [timeline for timeline in timelines if timeline.device == "cpu"]
-        has_shown_on_cpu = any(timeline.has_bug for timeline in timelines)
-        if (case.device == "cuda" or verdict.has_bug) and not has_shown_on_cpu:
-            return None
-    if setup.python and not case.accepts_python(setup.python):
-        return None
+        on_cpu = [timeline for timeline in verdict.timelines if timeline.device == "cpu"]
+        if case.device == "cuda" and not any(timeline.has_bug for timeline in on_cpu):
+            return ruled_out(CUDA)
+        timelines = [timeline for timeline in timelines if timeline in on_cpu] or on_cpu
 
     values = {PYTHON: setup.python} if setup.python else {}
-    untested = {}
+    # What a script requires may limit only the script, and not its bug.
+    untested = {axis: python for axis, python in values.items() if not case.accepts_python(python)}
     if setup.python and setup.packages is not None:
         varied = [name for name, _ in case.vary]
         unmet = unsatisfied((*case.dependencies, *varied), (*setup.packages.items(),), setup.python)
-        if any(package_name(one) not in {"numpy", *setup.packages} for one in unmet):
-            return None
-        untested = {name: setup.packages.get(name, "") for name in map(package_name, unmet)}
+        for name in map(package_name, unmet):
+            if name not in setup.packages and _is_about(case, name):
+                return ruled_out(name)
+            untested[name] = setup.packages.get(name, "")
         values |= {name: setup.packages.get(package_name(name), "") for name in varied}
 
     for axis, value in values.items():
@@ -69,11 +76,17 @@ def _exposure(verdict: Verdict, setup: Setup) -> Exposure | None:
         if own := [timeline for timeline in timelines if _has_value(timeline, axis, value)]:
             timelines = own
         elif _is_spared(verdict, axis, value, setup.torch):
-            return None
+            return ruled_out(axis, value)
         elif contrasts or axis != PYTHON:
             untested[axis] = value
     here = replace(verdict, deciding=tuple(timelines))
     return Exposure(verdict, here, _risk(here, setup.torch, bool(untested)), (*untested.items(),))
+
+
+def _is_about(case: Case, package: str) -> bool:
+    """Whether the case varies it, or names it in its title or tags. Any other may be a helper."""
+    names = " ".join([case.title, *case.tags, *(name for name, _ in case.vary)])
+    return f"-{package}-" in re.sub(r"[\W_]+", "-", f" {names.lower()} ")
 
 
 def _has_value(timeline: Timeline, axis: str, value: str) -> bool:
@@ -96,15 +109,22 @@ def _risk(verdict: Verdict, torch: str, has_untested: bool) -> Risk:
         return Risk.MAY_AFFECT if has_untested else Risk.AFFECTS
     if state is State.CLEAR:
         return Risk.CLEAR
-    is_near = any(_borders_on_the_bug(timeline, torch) for timeline in verdict.deciding)
+    is_near = any(any(_bug_beside(timeline, torch)) for timeline in verdict.deciding)
     return Risk.MAY_AFFECT if is_near else Risk.NO_VERDICT
 
 
-def _borders_on_the_bug(timeline: Timeline, torch: str) -> bool:
-    """Whether the nearest version that was tried, on either side, has it."""
+def likely_has(verdict: Verdict, torch: str) -> bool:
+    """Whether the last version tried before it has the bug, and the next, if any, has it too."""
+    sides = (_bug_beside(timeline, torch) for timeline in verdict.deciding)
+    return any(before and after is not False for before, after in sides)
+
+
+def _bug_beside(timeline: Timeline, torch: str) -> tuple[bool | None, bool | None]:
+    """Whether the nearest older and newer versions that were tried have it, if there are any."""
     if timeline.outcome_on(torch) is Outcome.UNSUPPORTED:
-        return False
-    tried = [point for point in timeline.points if point.was_tried]
-    older = [point for point in tried if torch_order(point.torch) < torch_order(torch)]
-    newer = [point for point in tried if torch_order(point.torch) > torch_order(torch)]
-    return any(point.outcome in SHOWS_BUG for point in older[-1:] + newer[:1])
+        return None, None
+    own = torch_order(torch)
+    tried = [(torch_order(p.torch), p.outcome in SHOWS_BUG) for p in timeline.points if p.was_tried]
+    older = [has_bug for order, has_bug in tried if order < own]
+    newer = [has_bug for order, has_bug in tried if order > own]
+    return older[-1] if older else None, newer[0] if newer else None

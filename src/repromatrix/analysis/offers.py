@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from repromatrix.analysis.exposure import likely_has
 from repromatrix.analysis.moves import is_thinly_measured
 from repromatrix.analysis.timeline import State
 from repromatrix.analysis.verdict import Verdict
@@ -18,7 +19,7 @@ class Offer:
     start: str
     end: str
     breaks: tuple[Case, ...]
-    # The end has these, and there is no verdict on whether the start does.
+    # The end has these, and there is neither a verdict nor a likelihood that the start does.
     may_break: tuple[Case, ...]
     # How many bugs have no verdict on the end, of those that the start is not known to have.
     unknown: int
@@ -42,6 +43,12 @@ class Offers:
         self._findings = {
             version: {bug.case.id: bug.at(version) for bug in bugs}
             for version in sorted(set(versions), key=torch_order)
+        }
+        self._likely = {
+            (bug.case.id, version)
+            for bug in bugs
+            for version in self._findings
+            if self.state(bug.case.id, version) is State.UNKNOWN and likely_has(bug, version)
         }
         self._offers: dict[tuple[str, str], Offer] = {}
 
@@ -74,11 +81,12 @@ class Offers:
             for name, case in self._cases.items():
                 moves[self.state(name, start), self.state(name, end)].append(case)
             measured = sum(finding.is_measured for finding in self._findings[end].values())
+            maybe_new = moves[State.UNKNOWN, State.AFFECTED]
             self._offers[start, end] = Offer(
                 start,
                 end,
                 tuple(moves[State.CLEAR, State.AFFECTED]),
-                tuple(moves[State.UNKNOWN, State.AFFECTED]),
+                tuple(case for case in maybe_new if (case.id, start) not in self._likely),
                 len(moves[State.CLEAR, State.UNKNOWN] + moves[State.UNKNOWN, State.UNKNOWN]),
                 is_thinly_measured(measured, len(self._cases)),
             )

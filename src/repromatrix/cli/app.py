@@ -66,7 +66,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        app(prog_name="repromatrix")
+        app(known.with_dashes_as_text(sys.argv[1:]), prog_name="repromatrix")
     except (SystemExit, KeyboardInterrupt) as leaving:
         # typer turns KeyboardInterrupt into that status.
         if getattr(leaving, "code", ExitStatus.INTERRUPTED) != ExitStatus.INTERRUPTED:

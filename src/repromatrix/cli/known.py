@@ -1,6 +1,7 @@
 """`search` and `check`: the commands that look up the known bugs, and run no case."""
 
 import itertools
+import re
 import sys
 from dataclasses import dataclass, replace
 from typing import Annotated
@@ -18,6 +19,7 @@ from repromatrix.commands import known
 from repromatrix.commands.project import Project
 from repromatrix.lookup.index import build_index, find
 from repromatrix.matrix.axes import parse_python
+from repromatrix.matrix.releases import can_compile_on
 from repromatrix.model.errors import InputError
 from repromatrix.model.text import MAX_INPUT_BYTES, count, printable
 from repromatrix.report import known as words
@@ -115,6 +117,13 @@ def search(
     finish(findings.problems, is_good=bool(matches))
 
 
+def with_dashes_as_text(arguments: list[str]) -> list[str]:
+    """A failed guard starts with "- ", and a notebook's error with a rule. Neither is an option."""
+    if arguments[:1] != ["search"]:
+        return arguments
+    return [f" {one}" if re.match(r"-+\s", one) else one for one in arguments]
+
+
 def _standard_input() -> str:
     """A program's output, which may hold any bytes. The error is at its end."""
     return printable(sys.stdin.buffer.read()[-MAX_INPUT_BYTES:].decode(errors="replace"))
@@ -145,7 +154,10 @@ def check(
     setup = _setup(findings.verdicts, torch, python, interpreter)
     found = exposures(bugs(findings.verdicts), setup)
     by_risk = {risk: [one for one in found if one.risk is risk] for risk in Risk}
-    offers = Offers([one.here for one in found], [setup.torch, *torch_versions(findings.verdicts)])
+    possible = [one.here for one in found if one.risk is not Risk.RULED_OUT]
+    ends = torch_versions(findings.verdicts)
+    ends = [end for end in ends if not setup.python or can_compile_on(end, setup.python)]
+    offers = Offers(possible, [setup.torch, *ends])
     if json:
         show_json(_check_document(findings, setup, by_risk, offers))
     else:
@@ -181,11 +193,15 @@ def _show_check(
             show(Text(title + (":" if by_risk[risk] else "."), "bold"))
             for one in by_risk[risk]:
                 offered = offers.for_bug(one.verdict.case.id, setup.torch)
-                moves = [line for line, _ in words.describe_offers(offered)]
+                moves = [line for line, _ in words.describe_offers(offered, setup.python)]
                 _show_bug(findings, one.verdict, [words.exposure_note(one, setup.torch), *moves])
             show("")
     if unknown := [one.verdict.case.id for one in by_risk[Risk.NO_VERDICT]]:
         show(f"There is no verdict on {setup.torch} for: {', '.join(unknown)}.")
+    for line in words.describe_ruled_out(by_risk[Risk.RULED_OUT]):
+        show(line)
+    if not setup.python:
+        show("A release that is offered may not run on your Python. Name that with --python.")
     if setup.packages is None:
         show("No environment was read, so the list has the bugs of libraries that you may not use.")
 
@@ -201,6 +217,7 @@ def _check_document(
         "checked": {"torch": setup.torch, "python": setup.python, "cuda": setup.has_cuda},
         "may_affect": [one.verdict.case.id for one in by_risk[Risk.MAY_AFFECT]],
         "no_verdict": [one.verdict.case.id for one in by_risk[Risk.NO_VERDICT]],
+        "left_out": [one.verdict.case.id for one in by_risk[Risk.RULED_OUT]],
     }
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from repromatrix.lookup.text import FRAME
+
 
 class Level(StrEnum):
     """From the surest."""
@@ -41,10 +43,17 @@ class Clue:
     # If there are any, the text must also hold one of these.
     one_of: tuple[str, ...] = ()
     none_of: tuple[str, ...] = ()
+    # If given, `all_of` must come after this phrase, with no frame in between.
+    after: str = ""
 
     def is_in(self, words: str) -> bool:
         def has(phrase: str) -> bool:
             return f" {phrase} " in words
 
+        places = [words]
+        if self.after:
+            rests = words.split(f" {self.after} ")[1:]
+            places = [" " + rest.partition(f" {FRAME} ")[0] + " " for rest in rests]
+        has_all = any(all(f" {phrase} " in place for phrase in self.all_of) for place in places)
         has_context = not self.one_of or any(map(has, self.one_of))
-        return all(map(has, self.all_of)) and has_context and not any(map(has, self.none_of))
+        return has_all and has_context and not any(map(has, self.none_of))

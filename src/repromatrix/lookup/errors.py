@@ -8,6 +8,7 @@ import builtins
 import re
 import string
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from repromatrix.analysis.verdict import Verdict
 from repromatrix.judge.evidence import Evidence, gather, root_cause
@@ -24,7 +25,7 @@ from repromatrix.lookup.phrases import (
     public_words,
     with_gaps,
 )
-from repromatrix.lookup.text import END, START, TORCH_FRAME, is_rare, words_of
+from repromatrix.lookup.text import END, FRAME, GUARDED, LAST_LINE, TORCH_FRAME, is_rare, words_of
 from repromatrix.model.case import Case, Symptom, package_name
 from repromatrix.model.records import Attempt, ExceptionInfo
 from repromatrix.model.verdict import SHOWS_BUG
@@ -35,7 +36,11 @@ _WORDS_IN_A_LONG_KEY = 3
 _RARE_WORDS_TO_BE_SURE = 2
 _WORDS_IN_AN_OPENING = 6
 _WITHOUT_DIGITS = str.maketrans("", "", string.digits)
-_FRAME = re.compile(r'File "[^"]*-packages/(\w+)/(?:[^"]*/)?(\w+)\.py", line \d+, in (\w+)')
+# Its package, its file within that, and its function.
+_FRAME = re.compile(r'File "[^"]*-packages/(\w+)/([^"]*\.py)", line \d+, in (\w+|<lambda>)')
+_CALL = re.compile(r"(?<![\w.])\w+(?:\.\w+)+(?=\()")
+# What a text has if its error came through Dynamo, even with torch's frames cut out.
+_SIGNS_OF_DYNAMO = ("_dynamo", "from user code")
 _RAISES = re.compile(r"\n +(raise|assert)\b")
 # How a shell, and Python's fault handler, name each signal.
 _SIGNAL_WORDS = {
@@ -47,6 +52,18 @@ _SIGNAL_WORDS = {
 }
 # So many faults end with these that a text must name the operator too.
 _COMMON_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGKILL", "SIGTERM")
+
+
+@dataclass(frozen=True)
+class _Message:
+    """What a text must have of a failure's message."""
+
+    class_name: str
+    # The key's line, and the key less the script's own names.
+    line: str
+    phrases: tuple[str, ...]
+    # A short key could be in any text, so the text must also have one of these.
+    context: tuple[str, ...]
 
 
 def reproductions(verdict: Verdict) -> list[Attempt]:
@@ -100,67 +117,92 @@ def _message_clues(
             words = public_words(f"{link.classes[0]} {key.before}{key.text}")
             basis = Basis.WHOLE_MESSAGE if is_written_in_script else Basis.COMMON_MESSAGE
             yield Clue(basis, (" ".join(words),))
-        else:
-            frame = _deciding_frame(log, _libraries(case))
-            yield from _key_clues(key, link, frame, _settings(log, case, names), names)
+        elif (message := _message(key, link, names)).phrases:
+            frame_clue = _frame_clue(message, log, _libraries(case))
+            yield from filter(None, [frame_clue])
+            yield from _whole_message_clues(message, _settings(log, case, names), names)
+            yield from _key_clues(message, has_frame=bool(frame_clue))
     if keys and evidence.chains:
         yield from _first_line_clues(chain[0], symptom, names)
 
 
-def _key_clues(
-    key: Key, link: ExceptionInfo, frame: str, settings: list[str], names: Names
-) -> Iterator[Clue]:
+def _message(key: Key, link: ExceptionInfo, names: Names) -> _Message:
     name, words = link.classes[0].lower(), with_gaps(key.text, names)
-    if len(words) <= 1:
-        # One word needs the word before it, which for `KeyError: 416` is the class.
-        words.insert(0, [name, *with_gaps(key.before, names)][-1])
-    phrases = phrases_of(words)
-    if not phrases:
-        return
-    fixed = [word for word in words if word != GAP]
-    is_short = len(fixed) < _WORDS_IN_A_LONG_KEY and name not in fixed
-    context = (name, *_opening(link, names)) if is_short else ()
-
-    if frame:
-        yield Clue(Basis.FRAME, (*phrases, frame), context)
     # A guard is followed by the code that it came from.
     line = f"{key.before}{key.text}{key.after}".partition("  # ")[0]
-    rare = sorted({*filter(is_rare, fixed_words(line, names))})
+    if "==" in words and GUARDED in public_words(line):
+        words = [GUARDED, *words[words.index("==") :]]
+    elif len(words) <= 1:
+        # One word needs the word before it, which for `KeyError: 416` is the class.
+        words.insert(0, [name, *with_gaps(key.before, names)][-1])
+    is_short = _is_short(words) and name not in words
+    context = (name, *_opening(link.message, names), *_opening(line, names)) if is_short else ()
+    return _Message(link.classes[0], line, phrases_of(words), tuple(dict.fromkeys(context)))
+
+
+def _frame_clue(message: _Message, log: str, libraries: list[str]) -> Clue | None:
+    """As in `KeyError: 416`, right after a frame of torch/_dynamo/resume_execution.py.
+
+    The frame is the innermost of the case's library, or else the one of torch that tripped.
+    Where torch raises an error on purpose, its frame is the same whatever the cause.
+    """
+
+    def phrase(frame: tuple[str, ...]) -> str:
+        return " ".join(public_words("/{}/{} in {}".format(*frame)))
+
+    if own := [frame for frame in _FRAME.findall(log) if frame[0] in libraries]:
+        # Dynamo lists the frames that it was tracing below its message, so they may be anywhere.
+        return Clue(Basis.FRAME, (*message.phrases, phrase(own[-1])), message.context)
+    # Of a chain of tracebacks, the first is the cause's.
+    first = re.split(r"\n(?=\S)", log.partition(TRACEBACK)[2], maxsplit=1)[0]
+    frames, innermost = _FRAME.findall(first), first.rpartition('File "')[2]
+    if frames and "-packages/torch/" in innermost and not _RAISES.search(innermost):
+        return Clue(Basis.FRAME, message.phrases, message.context, after=phrase(frames[-1]))
+    return None
+
+
+def _whole_message_clues(message: _Message, settings: list[str], names: Names) -> Iterator[Clue]:
+    """As in `expected FunctionType found attrgetter operator.attrgetter(...)`, from Dynamo."""
+    rare = sorted({*filter(is_rare, fixed_words(message.line, names))})
     if len(rare) >= _RARE_WORDS_TO_BE_SURE:
-        for setting in settings or [""]:
-            yield Clue(Basis.WHOLE_MESSAGE, (*phrases, *rare, *public_words(setting)), context)
-    opening = with_gaps(line, names)[:_WORDS_IN_A_LONG_KEY]
-    if is_short and opening and opening[0] != GAP and line not in link.message.partition("\n")[0]:
-        # A text that starts with this later line, such as a failed guard, needs no more context.
-        yield Clue(Basis.PART_OF_MESSAGE, (f"{START} {phrases_of(opening)[0]}", *phrases))
-    if any(map(is_rare, fixed)):
+        for setting in settings:
+            phrases = (*message.phrases, *rare, *phrases_of(public_words(setting)))
+            yield Clue(Basis.WHOLE_MESSAGE, phrases, message.context)
+
+
+def _key_clues(message: _Message, has_frame: bool) -> Iterator[Clue]:
+    """As in `expected FunctionType found`, or the common `tuple index out of range`."""
+    phrases, context = message.phrases, message.context
+    if any(map(is_rare, " ".join(phrases).split())):
         yield Clue(Basis.PART_OF_MESSAGE, phrases, context)
-    elif not frame and not hasattr(builtins, link.classes[0]):
+    elif not has_frame and not hasattr(builtins, message.class_name):
         # The words are common, but the class is torch's own.
-        yield Clue(Basis.PART_OF_MESSAGE, phrases, context or (name,))
+        yield Clue(Basis.PART_OF_MESSAGE, phrases, context or (message.class_name.lower(),))
     else:
-        # Where torch's frames are shown, and are not the bug's, it is another bug.
-        yield Clue(Basis.COMMON_MESSAGE, phrases, context, none_of=(TORCH_FRAME,))
+        # Where frames are shown, and are not the bug's, it is another bug.
+        yield Clue(Basis.COMMON_MESSAGE, phrases, context, none_of=(FRAME,))
+        for sign in _SIGNS_OF_DYNAMO:
+            yield Clue(Basis.COMMON_MESSAGE, (*phrases, sign), context, none_of=(TORCH_FRAME,))
 
 
 def _first_line_clues(link: ExceptionInfo, symptom: Symptom, names: Names) -> Iterator[Clue]:
-    """For a text that stops after the exception's own line, although the key comes later."""
+    """As in a text that stops at `Unsupported method call`, although the key comes later."""
     line, _, rest = link.message.partition("\n")
     is_only_a_wrapper = re.match(r"\w+(Error|Exception): ", rest)
-    opening = _opening(link, names)
+    opening = _opening(line, names)
     if key_in(line, symptom) or not key_in(rest, symptom) or is_only_a_wrapper or not opening:
         return
     last = with_gaps(line, names)[-2:]
-    if GAP not in last:
-        yield Clue(Basis.FIRST_LINE, (*opening, " ".join([*last, END])))
-    elif sum(map(is_rare, opening[0].split())) >= _RARE_WORDS_TO_BE_SURE:
-        yield Clue(Basis.FIRST_LINE, opening, none_of=(TORCH_FRAME,))
+    ending = () if GAP in last else (" ".join([*last, END]),)
+    if ending or sum(map(is_rare, opening[0].split())) >= _RARE_WORDS_TO_BE_SURE:
+        yield Clue(Basis.FIRST_LINE, (*opening, *ending), after=LAST_LINE)
 
 
 def _printed_clues(evidence: Evidence, names: Names) -> Iterator[Clue]:
-    """What a native library printed before the failure, which is all that a crash leaves."""
+    """As in `Intel MKL ERROR: ...`, which a native library prints before it fails or crashes."""
     line = evidence.own_output.partition("\n")[0][:MAX_LINE]
-    words = with_gaps(line, names)
+    # Several threads may print it on one line.
+    words = with_gaps(re.sub(r"^(.+?)\1+$", r"\1", line), names)
     is_telling = sum(map(is_rare, words)) >= _RARE_WORDS_TO_BE_SURE
     if is_telling and TRACEBACK not in line and "error" in words:
         yield Clue(Basis.PART_OF_MESSAGE, phrases_of(words))
@@ -173,19 +215,26 @@ def _declared_clues(symptom: Symptom, names: Names, operators: tuple[str, ...]) 
         is_written_in_script = any(text in one for one in names.strings)
         words = public_words(text) if is_written_in_script else with_gaps(text, names)
         phrases = phrases_of(words)
-        if phrases and symptom.exception and len(words) < _WORDS_IN_A_LONG_KEY:
+        if phrases and symptom.exception and _is_short(words):
             phrases += (symptom.exception.lower(),)
-        if any(map(is_rare, words)) and (len(words) >= _WORDS_IN_A_LONG_KEY or symptom.exception):
+        if any(map(is_rare, words)) and (symptom.exception or not _is_short(words)):
             yield Clue(Basis.DECLARED, phrases)
         elif phrases and operators:
             yield Clue(Basis.DECLARED, phrases, operators)
 
 
 def _settings(log: str, case: Case, names: Names) -> list[str]:
-    """Somebody who has the message and none of these words may have simply made a mistake."""
+    """Somebody who has the message and none of these may have simply made a mistake."""
     if libraries := _libraries(case):
         return libraries
-    return ["_dynamo"] if "/torch/_dynamo/" in log else list(_operators(case, names))
+    if "/torch/_dynamo/" in log:
+        return ["_dynamo"]
+    if not (operators := _operators(case, names)):
+        return [""]
+    # The whole call, as in torch.linalg.solve: a bare "solve" could be anybody's name.
+    calls = sorted({*_CALL.findall(log)})
+    named = [call for call in calls if call.rpartition(".")[2].lower() in operators]
+    return [call for call in named if GAP not in with_gaps(call, names)]
 
 
 def _operators(case: Case, names: Names) -> tuple[str, ...]:
@@ -199,21 +248,11 @@ def _libraries(case: Case) -> list[str]:
     return sorted(name.replace("-", "_") for name in names - {"numpy"})
 
 
-def _deciding_frame(log: str, libraries: list[str]) -> str:
-    """The innermost frame of the case's library, or the one of torch that tripped.
-
-    Where torch raises an error on purpose, its frame is the same whatever the cause.
-    """
-    deciding = [frame for frame in _FRAME.findall(log) if frame[0] in libraries]
-    # Of a chain of tracebacks, the first is the cause's.
-    frames = re.split(r"\n(?=\S)", log.partition(TRACEBACK)[2], maxsplit=1)[0]
-    innermost = frames.rpartition('File "')[2]
-    if not deciding and "-packages/torch/" in innermost and not _RAISES.search(innermost):
-        deciding = _FRAME.findall(frames)
-    return " ".join(public_words("{1}.py in {2}".format(*deciding[-1]))) if deciding else ""
+def _is_short(words: list[str]) -> bool:
+    return len(words) - words.count(GAP) < _WORDS_IN_A_LONG_KEY
 
 
-def _opening(link: ExceptionInfo, names: Names) -> tuple[str, ...]:
-    """The phrase that its message begins with, if that has several words."""
-    words = with_gaps(link.message[:MAX_LINE].partition("\n")[0], names)[:_WORDS_IN_AN_OPENING]
-    return tuple(phrase for phrase in phrases_of(words)[:1] if " " in phrase)
+def _opening(message: str, names: Names) -> tuple[str, ...]:
+    """The phrase that it begins with, if that has several words."""
+    words = with_gaps(message[:MAX_LINE].partition("\n")[0], names)[:_WORDS_IN_AN_OPENING]
+    return tuple(phrase for phrase in phrases_of(words)[:1] if " " in phrase.strip("0. "))

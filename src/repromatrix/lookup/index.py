@@ -19,7 +19,7 @@ from repromatrix.model.verdict import SHOWS_BUG
 from repromatrix.privacy import publishable
 
 # What a word of the query adds to a case's score, by where the case has it.
-_OPERATOR_IN_TITLE, _IN_TITLE, _ELSEWHERE = 7, 3, 1
+OPERATOR_IN_TITLE, _IN_TITLE, _ELSEWHERE = 7, 3, 1
 # What a word that the case lacks takes away, and what must then be left.
 MISSING_WORD = 2
 LEAST_SCORE = 3
@@ -51,8 +51,9 @@ def build_index(verdicts: list[Verdict], describe: Callable[[Verdict], str]) -> 
     # Of two equal matches, a visitor more likely has the one that newer versions have.
     bugs.sort(key=_newest_affected, reverse=True)
     workarounds: dict[str, list[str]] = defaultdict(list)
-    for verdict in verdicts:
-        workarounds[verdict.case.workaround_for] += [verdict.case.title, verdict.case.id]
+    for one in verdicts:
+        if one.case.workaround_for:
+            workarounds[one.case.workaround_for] += [one.case.title, one.case.id, describe(one)]
     names = {bug.case.id: names_in(bug.case.source) for bug in bugs}
     clues = {bug.case.id: _clues(bug, names[bug.case.id]) for bug in bugs}
     hints = _hints(bugs, clues, names)
@@ -73,7 +74,8 @@ def find(index: list[Entry], query: str) -> list[Match]:
 
 
 def _by_clues(index: list[Entry], query: str) -> list[Match]:
-    words = " ".join(["", *words_of(query), text.START, *general_words_of(query), text.END, ""])
+    last_line = [text.LAST_LINE, *general_words_of(query.rstrip().rpartition("\n")[2]), text.END]
+    words = " ".join(["", *words_of(query), text.END, *general_words_of(query), *last_line, ""])
     return [
         Match(entry.case, clue.basis, sum(f" {hint} " in words for hint in entry.hints))
         for entry in index
@@ -82,11 +84,17 @@ def _by_clues(index: list[Entry], query: str) -> list[Match]:
 
 
 def _by_words(index: list[Entry], query: str) -> list[Match]:
-    """The cases that have the start of every word, or else those that have enough of the words."""
-    words = words_of(query)
+    """The cases that have the start of every word, or else those that have enough of the words.
+
+    An error's message shares words with many titles, so it must name a title's operator.
+    """
+    message, is_error = re.subn(text.ERROR_LABEL, " ", text.plain(query))
+    words = words_of(message)
     stems = {*map(stem, [word for word in words if word not in text.FILLER_WORDS] or words)}
     complete, partial = [], []
     for entry in index:
+        if is_error and OPERATOR_IN_TITLE not in map(entry.weights.get, stems):
+            continue
         score = sum(entry.weights.get(one, -MISSING_WORD) for one in stems)
         if stems and all(any(own.startswith(one) for own in entry.weights) for one in stems):
             complete.append(Match(entry.case, Basis.WORDS, score))
@@ -148,7 +156,7 @@ def _weights(verdict: Verdict, names: Names, more: str) -> dict[str, int]:
     weights = dict.fromkeys(map(stem, _with_parts(" ".join([case.title, *others]))), _ELSEWHERE)
     operators = {name.strip("_") for name in names.used} | names.used
     for word in filter(is_rare, _with_parts(case.title)):
-        weights[stem(word)] = _OPERATOR_IN_TITLE if word in operators else _IN_TITLE
+        weights[stem(word)] = OPERATOR_IN_TITLE if word in operators else _IN_TITLE
     return weights
 
 

@@ -6,8 +6,11 @@ The overview's search.js gets these patterns as data, so each must mean the same
 import re
 
 # These stand among the words for what is no word.
-START, END = "^", "$"
+LAST_LINE, END = "^", "$"
 TORCH_FRAME = "torch_frame"
+GUARDED = "guarded_name"
+# These are in every frame, between its file and its function.
+FRAME = "py in"
 
 COLOUR = r"\x1b\[[0-9;]*m"
 WORD = r"[0-9]+(?:\.[0-9]+)+|==|[a-z0-9_\u00c0-\u1fff\u3040-\ud7ff]+"
@@ -15,28 +18,35 @@ WORD = r"[0-9]+(?:\.[0-9]+)+|==|[a-z0-9_\u00c0-\u1fff\u3040-\ud7ff]+"
 REPLACEMENTS = (
     # A frame as Python, pytest, IPython and faulthandler each print it.
     (r"""\.py["':, ]{1,4}(?:line )?[0-9]{0,7}[:, ]{0,2}in """, ".py in "),
+    # A frame of the prompt or of a notebook's cell has no file.
+    (r'>", line [0-9]+, in |cell in ?\[[0-9]+\], line |<ipython-input-[0-9a-f-]+> in ', ".py in "),
     # IPython names a method with its class.
-    (r"\.py in [a-z0-9_]{1,99}\.(?=[a-z_])", ".py in "),
+    (r"\.py in [a-z0-9_]{1,99}\.(?=[a-z_<])", ".py in "),
+    # A comprehension is a part of the function above it.
+    (r"\.py in <(?:genexpr|listcomp|dictcomp|setcomp)>", ""),
     (r"[\\/]torch[\\/](?=[a-z0-9_\\/]{1,200}\.py in )", f" {TORCH_FRAME} "),
+    # What a failed guard compares, as in "- 0/7: lr == 0.1" or "last reason: L['lr'] == 0.1".
+    (r"(?:^|- |reason: )(?:[0-9/]{3,20}: |(?=l\['))\S{1,200} == ", f" {GUARDED} == "),
     (r"0x[0-9a-f]+", "0"),
     # Generated names are numbered, as in view_1, and a private name starts with its class.
     (r"(?<=[a-z])(?:_?[0-9]){1,12}(?![a-z0-9_.])", ""),
-    (r"(?<=[a-z])__(?=[a-z])", " __"),
+    (r"(?<=[a-z])__(?=[a-z])", " __ __"),
     (r"[0-9]+", "0"),
     (r"(?<![a-z_])0(?:\.0)?e[-+]?0", "0.0"),
 )
-# Text like this is an error or a link. Sharing a few words with a title says nothing about it.
-NOT_A_DESCRIPTION = (
-    r"(?:error|exception|warning|failed|unsupported): |traceback \(|\.py., line |://"
-)
+# Text like this is a traceback or a link. Sharing a few words with a title says nothing about it.
+NOT_A_DESCRIPTION = r"traceback \(|\.py., line |://"
+# What an error's message comes after, as in "RuntimeError: ".
+ERROR_LABEL = r"(?<![a-z_.])[a-z_.]*(?:error|exception|warning|failed|unsupported): "
 ENDING = r"(?<=[a-z]{3})(?:ation|ing|ed|es|e|s)$"
 
 # A description of a bug means the same without these.
 FILLER_WORDS = frozenset(
     """
-    a after an and are as at be but by can do does for from get gets give gives has have i if in
-    into is it its me my of on or pytorch return returns than that the then this to torch under use
-    using was when which while why with
+    a after always an and are as at be between but by can do does ever for forever from get gets
+    give gives has have i if in into is it its just keeps me my of often on or pytorch randomly
+    return returns sometimes suddenly than that the then this to torch under use using was when
+    which while why with
     """.split()  # noqa: SIM905
 )
 # The messages of Python and of torch are full of these, so they do not tell one bug from another.
@@ -80,4 +90,4 @@ def stem(word: str) -> str:
 
 def is_rare(word: str) -> bool:
     is_class = word.endswith(("error", "exception"))
-    return len(word) > 1 and not (word in COMMON_WORDS or is_class or word[0] in "0=")
+    return len(word.strip("_")) > 1 and not (word in COMMON_WORDS or is_class or word[0] in "0=")

@@ -48,6 +48,12 @@ def series_of(torch: str) -> Series | None:
     return table().get(minor_of(torch))
 
 
+def can_compile_on(torch: str, python: str) -> bool:
+    """Whether it has a wheel for this Python whose torch.compile works, as far as is known."""
+    series = series_of(torch)
+    return python in series.compiling_pythons if series else True
+
+
 def nearest_series(torch: str) -> Series:
     """The best guess for a version that the table lacks."""
     older = [minor for minor in table() if minor <= minor_of(torch)]

@@ -1,10 +1,11 @@
 """The answers of `search` and `check`, in words and as documents. The pages share the words."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from repromatrix.analysis.contrasts import PYTHON
+from repromatrix.analysis.contrasts import CUDA, PYTHON
 from repromatrix.analysis.exposure import Exposure, Risk, Setup
 from repromatrix.analysis.offers import Offer
 from repromatrix.analysis.timeline import State
@@ -38,13 +39,14 @@ TRY_COMMAND = "repromatrix try repro.py"
 _MAX_NAMED = 5
 
 
-def describe_offers(offers: Sequence[Offer]) -> list[tuple[str, str]]:
+def describe_offers(offers: Sequence[Offer], python: str | None = None) -> list[tuple[str, str]]:
     """Sentences, each with the release that it offers, if any."""
+    none = f"No release for Python {python}" if python else "No release"
     if not offers:
-        return [("No release is known to be free of it.", "")]
+        return [(f"{none} is known to be free of it.", "")]
     lines = [(_describe_offer(offer), offer.end) for offer in offers]
     if not offers[-1].breaks_nothing:
-        lines.append(("No release is free of it without another known bug.", ""))
+        lines.append((f"{none} is free of it without another known bug.", ""))
     return lines
 
 
@@ -81,9 +83,25 @@ def exposure_note(exposure: Exposure, torch: str) -> str:
     elif not finding.is_measured:
         notes.append(f"It was not measured on {torch}, but the versions on both sides have it.")
     for axis, value in exposure.untested:
-        name = "Python" if axis == PYTHON else axis
-        notes.append(f"It may depend on {name}, and has not been settled for your {value}.")
+        doubt = f"and has not been settled for your {value}" if value else "which you do not have"
+        notes.append(f"It may depend on {_axis_name(axis)}, {doubt}.")
     return " ".join(notes)
+
+
+def describe_ruled_out(exposures: list[Exposure]) -> Iterator[str]:
+    """A sentence for each reason."""
+    by_reason = defaultdict(list)
+    for one in exposures:
+        if one.ruled_out_by:
+            by_reason[one.ruled_out_by].append(one.verdict.case.id)
+    for (axis, value), cases in by_reason.items():
+        name = _axis_name(axis)
+        reason = f"{name} {value} is spared" if value else f"you have no {name}"
+        yield publishable(f"Left out, because {reason}: {', '.join(cases)}.")
+
+
+def _axis_name(axis: str) -> str:
+    return {PYTHON: "Python", CUDA: "CUDA"}.get(axis, axis)
 
 
 def bug_lines(verdict: Verdict, workarounds: list[Verdict], notes: list[str]) -> Iterator[Text]:

@@ -85,10 +85,13 @@ def search_data(verdicts: list[Verdict]) -> Document:
         "word": text.WORD,
         "replacements": text.REPLACEMENTS,
         "notADescription": text.NOT_A_DESCRIPTION,
+        "errorLabel": text.ERROR_LABEL,
         "ending": text.ENDING,
-        "start": text.START,
+        "frame": text.FRAME,
+        "lastLine": text.LAST_LINE,
         "end": text.END,
         "fillers": sorted(text.FILLER_WORDS),
+        "operatorInTitle": index.OPERATOR_IN_TITLE,
         "missingWord": index.MISSING_WORD,
         "leastScore": index.LEAST_SCORE,
         "bases": [{"level": basis.level, "why": BASIS_WORDS[basis]} for basis in bases],
@@ -97,7 +100,7 @@ def search_data(verdicts: list[Verdict]) -> Document:
             {
                 "id": entry.case,
                 "clues": [
-                    [bases.index(clue.basis), clue.all_of, clue.one_of, clue.none_of]
+                    [bases.index(clue.basis), clue.all_of, clue.one_of, clue.none_of, clue.after]
                     for clue in entry.clues
                 ],
                 "hints": entry.hints,

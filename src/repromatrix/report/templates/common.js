@@ -43,7 +43,7 @@ addEventListener("hashchange", showTarget);
 showTarget();
 
 /** Fills a form from the URL, and keeps the URL and the history in step with it. */
-function bindToUrl(form, render, otherNames = {}) {
+function bindToUrl(form, render, resolve = (name, value) => value) {
   const values = () => Object.fromEntries(new FormData(form));
   let typingIn = null;
 
@@ -53,7 +53,7 @@ function bindToUrl(form, render, otherNames = {}) {
     for (const field of form.elements) {
       let value = given.get(field.name);
       if (!value) continue;
-      if (Object.hasOwn(otherNames, value)) value = otherNames[value];
+      value = resolve(field.name, value);
       // A value that this report lacks stays visible, and is never swapped for another.
       if (field.options && ![...field.options].some((option) => option.value === value)) {
         field.add(new Option(value, value));

@@ -13,7 +13,15 @@ function showView(within, view) {
   return texts.find((text) => !text.hidden);
 }
 
-bindToUrl(document.querySelector(".filters"), ({ q, status, tag, device, python }) => {
+const form = document.querySelector(".filters");
+const filtered = document.getElementById("filtered");
+filtered.querySelector("button").addEventListener("click", () => {
+  for (const select of all("select", form)) select.value = "";
+  form.querySelector("select").dispatchEvent(new Event("input", { bubbles: true }));
+  form.elements.q.focus();
+});
+
+bindToUrl(form, ({ q, status, tag, device, python }) => {
   const view = `${python}/${device}`;
   const hasView = showView(document.querySelector("h1"), view);
   document.getElementById("no-view")?.toggleAttribute("hidden", Boolean(hasView));
@@ -43,6 +51,11 @@ bindToUrl(document.querySelector(".filters"), ({ q, status, tag, device, python 
     group.hidden = !elements.length;
   }
   const shown = all(".case").length;
-  document.getElementById("nothing").hidden = shown > 0;
+  const hidden = listed.length - shown;
+  document.getElementById("nothing").hidden = listed.length > 0;
+  filtered.hidden = !hidden || (shown > 0 && !q.trim());
+  filtered.firstChild.textContent = q.trim()
+    ? `The filters hide ${hidden} ${hidden === 1 ? "match" : "matches"}.`
+    : "The filters hide every case.";
   document.getElementById("count").textContent = `${shown} of ${rows.length} cases`;
 });

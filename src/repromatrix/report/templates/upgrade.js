@@ -30,7 +30,6 @@ if (source) {
     const unknown = [from, to].filter((version) => !versions.includes(version));
     const isMove = !unknown.length && start !== end;
     part("outcome").hidden = !isMove;
-    part("mistake").hidden = isMove;
     part("mistake").textContent = unknown.length
       ? `This report has no torch ${unknown.join(" or ")}. Choose one from ${versions[0]} to ${versions.at(-1)} in the list.`
       : "Choose two different versions.";
@@ -38,6 +37,8 @@ if (source) {
     const offers = words[cases.find((one) => one.page === bug)?.offers[start]] ?? [];
     part("offer").replaceChildren(...offers.map((line) => offerLine(from, bug, line)));
     part("offer").hidden = !offers.length;
+    // An offer needs only the first version.
+    part("mistake").hidden = isMove || (!unknown.length && offers.length > 0);
 
     const answers = isMove ? cases.map((one) => [one, one.answers[one.table[one.rows[start]][one.rows[end]]]]) : [];
     for (const section of all("[data-effect]")) {
@@ -51,5 +52,11 @@ if (source) {
     for (const [id, text] of Object.entries(texts)) part(id).textContent = text;
     part("coverage").classList.toggle("problem", isThin);
   };
-  bindToUrl(document.querySelector(".filters"), render, names);
+  const resolve = (field, value) => {
+    if (field === "bug" || versions.includes(value)) return value;
+    // torch.__version__ ends with its build, and an address reads a bare + as a space.
+    const version = value.replace(/[+ ].*/, "");
+    return Object.hasOwn(names, version) ? names[version] : version || value;
+  };
+  bindToUrl(document.querySelector(".filters"), render, resolve);
 }
