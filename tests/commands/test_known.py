@@ -53,7 +53,8 @@ def test_check_reads_the_active_environment_and_its_libraries(workspace, tmp_pat
     assert "No release for Python 3.9 is known to be free of it." in out
     assert "Left out, because you have no CUDA: " in out
 
-    out = workspace.cli("check", "--torch", "2.7.1+cu126").out
+    out = workspace.cli("check", "--torch", "2.7.1+5228986c39.nv25.05").out
+    assert "no CUDA" not in out
     assert "Upgrading to 2.13.0 fixes it, but breaks einx-inference-mode" in out
     assert "known cases only" in out
 

@@ -177,7 +177,8 @@ def _setup(
     if torch:
         # As torch.__version__ gives it, a version ends with its build.
         version, _, build = torch.partition("+")
-        has_cuda = build.startswith("cu") if build else setup.has_cuda
+        # A vendor's build, such as +5228986c39.nv25.05, does not say whether it has CUDA.
+        has_cuda = build != "cpu" if re.fullmatch(r"cpu|cu\d+", build) else setup.has_cuda
         setup = replace(setup, torch=known.named_version(version, verdicts), has_cuda=has_cuda)
     if python and (minor := parse_python(python, "--python")) != "auto":
         setup = replace(setup, python=minor)
