@@ -13,7 +13,7 @@ from repromatrix.analysis.verdict import Verdict
 from repromatrix.model.cell import Channel, is_on_main, torch_order
 from repromatrix.model.verdict import FIXED, MEASURED, SHOWS_BUG, Outcome, Result, Status
 
-# What --fail-on can name.
+# The kinds of news that --fail-on can name.
 FAIL_ON_KINDS = ("regression", "change", "error")
 
 

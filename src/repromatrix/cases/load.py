@@ -18,6 +18,7 @@ from repromatrix.cases.files import FILES_SUFFIX, Files, helpers_in, own_files
 from repromatrix.cases.header import parse_header
 from repromatrix.cases.inputs import with_inputs_settled
 from repromatrix.cases.schema import refuse_file
+from repromatrix.cases.sources import uv_sources
 from repromatrix.cases.traits import read_traits
 from repromatrix.model.case import Case, Symptom, package_name
 from repromatrix.model.errors import InputError, suggest
@@ -163,6 +164,7 @@ def parse_case(source: str, case_id: str, name: str, files: Files = ()) -> Case:
         variables=tuple(settings.env.items()),
         ranks=settings.ranks,
         files=files,
+        uv_sources=uv_sources(header, Path(name).parent),
     )
     return with_inputs_settled(case)
 

@@ -8,6 +8,7 @@ import signal
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+from packaging.markers import Marker
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import InvalidName, canonicalize_name
@@ -224,8 +225,30 @@ class Settings(_Table):
         return self
 
 
+class UvSource(BaseModel):
+    """An entry of `[tool.uv.sources]`. Its other keys, such as `editable`, change no result."""
+
+    path: str = ""
+    git: str = ""
+    rev: str = ""
+    tag: str = ""
+    branch: str = ""
+    url: str = ""
+    subdirectory: str = ""
+    marker: Annotated[str, AfterValidator(lambda text: str(Marker(text)))] = ""
+
+    @property
+    def applies(self) -> bool:
+        return not self.marker or Marker(self.marker).evaluate()
+
+
+class UvTable(BaseModel):
+    sources: dict[str, Annotated[list[UvSource], BeforeValidator(_as_list)]] = {}
+
+
 class Tools(BaseModel):
     repromatrix: Settings = Settings()
+    uv: UvTable = UvTable()
 
 
 class Header(_Table):

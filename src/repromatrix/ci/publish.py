@@ -137,10 +137,11 @@ def _record_errors(project: Project, results: list[Result], detail: str) -> None
     """What was planned and not measured is an error, so that the next night tries it again."""
     for result in results:
         trial, kind = result.trial, SetupFailureKind.SETUP_FAILED
-        requirements = project.selected.cases[trial.case].requirements(trial.vary)
+        case = project.selected.cases[trial.case]
+        requirements, supplied = case.requirements(trial.vary), case.supplied or ()
         if result.reason.data.get("detail") != detail:
             project.store.add(
-                SetupFailure(now(), trial, result.platform, requirements, kind, detail)
+                SetupFailure(now(), trial, result.platform, requirements, kind, detail, supplied)
             )
 
 

@@ -50,7 +50,7 @@ def plan(
     # A workflow passes an input that was left empty as an empty word.
     versions = [text for text in torch or () if text.strip()]
     selection = o.MatrixOptions(versions, matrix=matrix, profile=profile or None).selection()
-    project, options = folders.open(case), o.RunOptions().options()
+    project, options = folders.open(case, selection.all_packages()), o.RunOptions().options()
     runner, remarks = plan_run(
         project, selection, BackendSettings("local"), options, ConsoleProgress()
     )

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
@@ -95,8 +96,8 @@ class Folders:
         Path, project(metavar="DIR", help="Use this folder for the stored results and the report.")
     ] = Path("reports")
 
-    def open(self, globs: Words = None) -> Project:
-        opened = Project.open(self.cases, self.reports, globs or [])
+    def open(self, globs: Words = None, packages: Sequence[str] | None = None) -> Project:
+        opened = Project.open(self.cases, self.reports, globs or [], packages)
         for damage in opened.store.damage:
             say(f"warning: {damage}", "yellow")
         return opened
@@ -127,6 +128,14 @@ class MatrixOptions(CellOptions):
     cell: Annotated[
         Words, cells(metavar="ID", help="Use only this cell, such as torch2.8.0-py3.12-cpu.")
     ] = None
+    packages: Annotated[
+        Words,
+        project(
+            "--with",
+            metavar="PACKAGE",
+            help="Also install this package: a requirement, a local folder or git+URL@REF.",
+        ),
+    ] = None
 
     def selection(self, all_patches: bool = False) -> Selection:
         return replace(
@@ -135,6 +144,7 @@ class MatrixOptions(CellOptions):
             profile=self.profile,
             cells=tuple(self.cell or ()),
             all_patches=all_patches,
+            packages=tuple(self.packages or ()),
         )
 
 

@@ -25,13 +25,16 @@ from repromatrix.execute.attempt import SCRIPT_NAME
 from repromatrix.model.errors import InputError, suggest
 from repromatrix.model.reason import Code
 from repromatrix.model.text import count, grouped
-from repromatrix.model.verdict import MEASURED, Outcome
+from repromatrix.model.verdict import MEASURED, SHOWS_BUG, Outcome
 from repromatrix.report.document import Document, status_document
 from repromatrix.report.labels import stage_lines
 from repromatrix.report.news import describe_news, read_baseline
 from repromatrix.report.reasons import describe_reason
 from repromatrix.report.terminal import plain_table
 from repromatrix.schedule.sweep import planned_jobs
+
+# The one condition of --fail-on that needs no news.
+_REPRODUCES = "reproduces"
 
 
 def run(
@@ -53,7 +56,10 @@ def run(
     no_report: Annotated[bool, o.running("--no-report", help="Do not write the report.")] = False,
     fail_on: Annotated[
         str,
-        Option(metavar="A,B", help="Exit with 1 on a new regression, change or error."),
+        Option(
+            metavar="A,B",
+            help="Exit with 1 on a new regression, change or error, or while a case reproduces.",
+        ),
     ] = "",
     baseline: Annotated[
         Path | None,
@@ -71,7 +77,8 @@ def run(
     conditions = _fail_on_conditions(fail_on)
     selection, settings = cells.selection(all_patches), where.settings()
     options = replace(how.options(confirm=not record_only, exact=exact), unattended=record_only)
-    project, writes_report = folders.open(case), not (record_only or no_report)
+    project = folders.open(case, selection.all_packages())
+    writes_report = not (record_only or no_report)
     if writes_report:
         project.check_reports()
     known = read_baseline(baseline) if baseline else None
@@ -107,13 +114,26 @@ def run(
     news = [one for one in news_since(known, verdicts) if one.kinds & conditions] if known else []
     for item in news:
         say(f"--fail-on: {item.case}: {describe_news(item)}", "red")
-    finish(problems, is_good=has_measured and not news)
+    showing = _still_showing(runner) if _REPRODUCES in conditions else {}
+    for line in grouped(showing):
+        say(f"--fail-on: {line}", "red")
+    finish(problems, is_good=has_measured and not (news or showing))
+
+
+def _still_showing(runner: Runner) -> dict[str, str]:
+    """Only in this run's cells, so that a version that is no longer supported fails nothing."""
+    return {
+        f"{job.trial.label} in {job.cell.id}": job.result.outcome
+        for job in planned_jobs(runner.state)
+        if job.result.outcome in SHOWS_BUG
+    }
 
 
 def _fail_on_conditions(text: str) -> set[str]:
     conditions = {word.strip().lower() for word in text.split(",")} - {""}
-    for word in sorted(conditions.difference(FAIL_ON_KINDS)):
-        raise InputError(f"--fail-on: unknown condition '{word}'. {suggest(word, FAIL_ON_KINDS)}")
+    known = (*FAIL_ON_KINDS, _REPRODUCES)
+    for word in sorted(conditions.difference(known)):
+        raise InputError(f"--fail-on: unknown condition '{word}'. {suggest(word, known)}")
     return conditions
 
 
@@ -165,7 +185,8 @@ def plan(
     how = o.RunOptions(
         timeout=timeout, max_memory=max_memory, rerun=rerun, refresh=refresh, on_cpu=on_cpu
     )
-    selection, project = cells.selection(all_patches), folders.open(case)
+    selection = cells.selection(all_patches)
+    project = folders.open(case, selection.all_packages())
     runner, remarks = plan_run(
         project, selection, where.settings(), how.options(), ConsoleProgress(), may_pull=False
     )
@@ -219,7 +240,8 @@ def shell(
       repromatrix shell my-case --torch 2.7.1 -- python repro_case.py
     """
     options = o.RunOptions(max_disk=max_disk, max_memory=max_memory).options()
-    selection, project = cells.selection(), folders.open([name])
+    selection = cells.selection()
+    project = folders.open([name], selection.all_packages())
     case = project.only_case(name)
     pins = only_combination(case, vary or [])
     with ExitStack() as stack:

@@ -16,6 +16,7 @@ from repromatrix.commands.default_versions import (
     usual_minors,
     with_device,
 )
+from repromatrix.commands.planning import Selection
 from repromatrix.commands.project import Project
 from repromatrix.commands.runner import Runner
 from repromatrix.commands.script import open_script
@@ -44,7 +45,8 @@ def open_case_or_script(
     )
     is_outside = is_path and not path.resolve().is_relative_to(cases.resolve())
     if cases.is_dir() and not (is_outside or draft):
-        whole = Project.open(cases, reports or Path("reports"), [name])
+        packages = Selection().all_packages()
+        whole = Project.open(cases, reports or Path("reports"), [name], packages)
         case = whole.only_case(name)
         if not overrides.change_the_run:
             chosen = {case.id: overridden(case, overrides)}
@@ -53,6 +55,7 @@ def open_case_or_script(
             return Project(corpus, selected, whole.store, whole.reports), whole
         if reports:
             raise InputError("These options would replace the case's own results. Drop --reports.")
+        overrides = replace(overrides, requirements=(*packages, *overrides.requirements))
         name = str(next(one for one in cases.rglob("*.[pP][yY]") if one.stem == case.id))
     project = open_script(name, overrides, reports, draft)
     return project, project

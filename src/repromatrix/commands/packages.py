@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Container, Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
@@ -21,22 +22,22 @@ from repromatrix.cases.schema import (
     checked_vary_name,
     refuse_file,
 )
+from repromatrix.cases.sources import with_requirements
 from repromatrix.config import cache_root
 from repromatrix.environments.branches import checked_out, pin_commit
 from repromatrix.environments.own import OwnCode, build_folder, keep_wheel
 from repromatrix.environments.uv import Uv
 from repromatrix.matrix.mirrors import read_mirrors
-from repromatrix.model.case import Case, package_name
+from repromatrix.model.case import Case
 from repromatrix.model.errors import InputError
 from repromatrix.privacy import anonymous
+
+_BUILD_FILES = ("pyproject.toml", "setup.py")
 
 
 def with_packages(case: Case, overrides: Overrides, script: Path) -> Case:
     """A package that an option names replaces the header's entry for it."""
-    try:
-        added = [_added(text, script.parent) for text in overrides.requirements]
-    except ValueError as problem:
-        raise InputError(f"--with: {problem}.") from None
+    added = added_packages(overrides.requirements, script.parent)
     try:
         varied: dict[str, dict[str, OwnCode | None]] = {}
         for name, entries in map(_varied, overrides.vary):
@@ -44,26 +45,53 @@ def with_packages(case: Case, overrides: Overrides, script: Path) -> Case:
     except ValueError as problem:
         raise InputError(f"--vary: {problem}.") from None
 
-    names = {*varied, *(one.name for one in added)}
-    kept = [_unpinned(text) if package_name(text) in names else text for text in case.dependencies]
-    vary = {name: versions for name, versions in case.vary if name not in names}
-    vary |= {name: tuple(entries) for name, entries in varied.items()}
+    # A folder or URL has one version, so it gives way to those of --vary.
+    added = [one for one in added if one.name not in varied or "@" not in one.requirement]
+    added += header_sources(case, unless={*varied, *(one.name for one in added)})
+    case = with_requirements(case, [one.requirement for one in added], varied)
+    vary = dict(case.vary) | {name: tuple(entries) for name, entries in varied.items()}
     if math.prod(map(len, vary.values())) > MAX_COMBINATIONS:
         raise InputError(f"--vary: over {MAX_COMBINATIONS} combinations. List fewer.")
     own = {(name, text): code for name in varied for text, code in varied[name].items() if code}
     return replace(
         case,
-        dependencies=tuple(dict.fromkeys([*kept, *(one.requirement for one in added)])),
+        supplied=(),
         vary=tuple(sorted(vary.items())),
         sources=tuple((pin, code.requirement) for pin, code in own.items()),
         modules=tuple(sorted({name for code in (*added, *own.values()) for name in code.modules})),
     )
 
 
-def _unpinned(text: str) -> str:
-    requirement = Requirement(text)
-    extras = f"[{','.join(sorted(requirement.extras))}]" if requirement.extras else ""
-    return requirement.name + extras
+def added_packages(texts: Iterable[str], script_folder: Path = Path()) -> list[OwnCode]:
+    """Of two that name one package, the later counts."""
+    try:
+        added = [_added(text, script_folder) for text in texts]
+    except ValueError as problem:
+        raise InputError(f"--with: {problem}.") from None
+    return list({one.name: one for one in added}.values())
+
+
+def header_sources(case: Case, unless: Container[str]) -> list[OwnCode]:
+    """The packages of its `[tool.uv.sources]`, apart from those that an option replaces."""
+    codes = []
+    brings_a_package = any(path.endswith(_BUILD_FILES) for path, _ in case.files)
+    for name, text in case.uv_sources:
+        if name in unless:
+            continue
+        try:
+            # Docker would confine a stranger's script, but not the build of a folder beside it.
+            if brings_a_package and text.startswith("/"):
+                raise ValueError(
+                    "it came with the script, and building it runs its code outside any container. "
+                    "If you trust it, name it with --with"
+                )
+            codes.append(_added(text))
+            if codes[-1].name != name:
+                raise ValueError(f"its source holds {codes[-1].name}. Name the right folder")
+        except (ValueError, InputError) as problem:
+            cause = str(problem).rstrip(".")
+            raise InputError(f"{case.id}: tool.uv.sources.{name}: {cause}.") from None
+    return codes
 
 
 def _added(text: str, script_folder: Path = Path()) -> OwnCode:
@@ -110,17 +138,19 @@ def _is_on_this_machine(text: str) -> bool:
     return is_relative or text.startswith((".", "/", "~", "file:", "git+file:"))
 
 
-@cache
 def _built(text: str) -> OwnCode:
     if text.startswith("file:"):
         text = url2pathname(urlsplit(text).path)
+    return _built_once(text if text.startswith("git+") else str(Path(text).expanduser().resolve()))
+
+
+@cache
+def _built_once(text: str) -> OwnCode:
     if text.endswith(".whl"):
-        code = keep_wheel(Path(text).expanduser())
+        code = keep_wheel(Path(text))
     else:
         is_branch = text.startswith("git+")
         with checked_out(pin_commit(text)) if is_branch else nullcontext(Path(text)) as folder:
-            code = build_folder(
-                folder.expanduser(), Uv(LocalBackend(cache_root()), read_mirrors()).run
-            )
+            code = build_folder(folder, Uv(LocalBackend(cache_root()), read_mirrors()).run)
     checked_library(code.name)
     return code

@@ -1,5 +1,6 @@
 """Decides which cells a run covers. `plan`, `run` and nox all go through here."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,11 +10,13 @@ from repromatrix.commands.project import Project
 from repromatrix.commands.runner import Runner
 from repromatrix.environments.environment import Unavailable
 from repromatrix.environments.existing import ExistingSource, open_image, open_interpreter
+from repromatrix.environments.own import is_own
 from repromatrix.execute.machine import Machine
 from repromatrix.execute.progress import Progress
 from repromatrix.matrix.axes import Axes, parse_cell_id
 from repromatrix.matrix.expand import expand
 from repromatrix.matrix.file import Matrix, ReadyImage, read_matrix
+from repromatrix.model.case import package_name
 from repromatrix.model.errors import InputError
 from repromatrix.model.text import grouped
 from repromatrix.schedule.plan import Options
@@ -35,10 +38,18 @@ class Selection:
     all_patches: bool = False
     # `try` has none, and chooses its own versions.
     has_matrix: bool = True
+    # Those of --with.
+    packages: tuple[str, ...] = ()
 
     @property
     def installs_torch(self) -> bool:
         return bool(self.flags.torch or self.cells) or not (self.interpreters or self.images)
+
+    def all_packages(self) -> list[str]:
+        """With those of the matrix file, which hold however the cells are chosen."""
+        path = self.matrix or DEFAULT_MATRIX
+        matrix = read_matrix(path, self.profile) if path.exists() else Matrix()
+        return [*matrix.packages, *self.packages]
 
 
 @dataclass
@@ -86,6 +97,9 @@ def plan_run(
         except Unavailable as failure:
             remarks.problems.append(f"image {image.name}: {failure}. It needs sh and Python 3.8+.")
 
+    for case in project.selected.cases.values() if machine.existing else ():
+        refuse_downloads(case.supplied or ())
+
     cells = []
     if matrix.axes.torch or matrix.include:
         expansion = expand(matrix, machine.catalog, selection.all_patches)
@@ -98,6 +112,16 @@ def plan_run(
             remarks.notes.append(f"{cell.id} is served by {source.name}, not by an install.")
     runner.set_cells([*cells, *machine.existing])
     return runner, remarks
+
+
+def refuse_downloads(requirements: Iterable[str]) -> None:
+    """For an existing environment, which may have another copy of a package that has a URL."""
+    for text in requirements:
+        if "@" in text and not is_own(text):
+            raise InputError(
+                f"{package_name(text)}: nothing is installed into an --interpreter or --image, so "
+                "another copy would be imported. Name a folder of this machine, or use --torch."
+            )
 
 
 def _backend_for(selection: Selection, settings: BackendSettings) -> BackendSettings:

@@ -1,6 +1,6 @@
 """A project's cases and stored results, and the verdicts that they add up to."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from repromatrix.analysis.news import Baseline, News, news_since
 from repromatrix.analysis.results import Results
 from repromatrix.analysis.verdict import Verdict
 from repromatrix.cases.load import Corpus, load_corpus
+from repromatrix.commands.own_code import as_last_run, with_own_code
 from repromatrix.model.case import Case
 from repromatrix.model.errors import InputError
 from repromatrix.model.records import Attempt, Record, RunEnd, SetupFailure, now
@@ -27,19 +28,28 @@ class Project:
         reports: Path,
         cases: Path | None = None,
     ) -> None:
-        self.corpus = corpus
+        unbuilt = (case for case in corpus.cases.values() if case.supplied is None)
+        by_id = corpus.cases | as_last_run(unbuilt, store.records)
+        self.corpus = replace(corpus, cases=by_id)
         # The part of the corpus that this command is about.
-        self.selected = selected
+        self.selected = replace(selected, cases={name: by_id[name] for name in selected.cases})
         self.store = store
         self.reports = reports
         # The folder of the corpus, if it has one.
         self.cases = cases
-        self.results = Results(corpus.cases, store.records)
+        self.results = Results(by_id, store.records)
 
     @classmethod
-    def open(cls, cases: Path, reports: Path, globs: list[str]) -> "Project":
+    def open(
+        cls, cases: Path, reports: Path, globs: list[str], packages: Sequence[str] | None = None
+    ) -> "Project":
+        """A command that runs cases gives the `packages` of --with, even if there are none."""
         corpus = load_corpus(cases)
-        return cls(corpus, corpus.select(globs), Store(reports / "results"), reports, cases)
+        selected = corpus.select(globs)
+        if packages is not None:
+            selected = with_own_code(selected, packages)
+            corpus = Corpus(corpus.cases | selected.cases, corpus.problems | selected.problems)
+        return cls(corpus, selected, Store(reports / "results"), reports, cases)
 
     def only_case(self, name: str) -> Case:
         for problem in self.selected.problems.values():
@@ -87,7 +97,7 @@ class Project:
             name: case
             if (name, case.digest) in current
             else replace(case, digest=scripts.get(name, ""))
-            for name, case in self.corpus.cases.items()
+            for name, case in as_last_run(self.corpus.cases.values(), records).items()
         }
         results = self.results.with_only(cases, records)
         return baseline_of(results.verdict(cases[name]) for name in ids)

@@ -40,6 +40,7 @@ def open_script(
     if draft:
         # A draft that names no GPU is kept to CPU cells, but here the options choose.
         case = replace(draft.case, device="cuda" if draft.case.device == "cuda" else "any")
+        case = replace(case, uv_sources=())
         case = _with_imports(overridden(case, overrides), overrides, Path(source))
     else:
         case = _load(Path(source), overrides)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from repromatrix.backends.settings import BackendSettings
 from repromatrix.commands.default_versions import cells_to_try, with_device
-from repromatrix.commands.planning import Selection, plan_run
+from repromatrix.commands.planning import Selection, plan_run, refuse_downloads
 from repromatrix.commands.project import Project
 from repromatrix.commands.runner import Runner
 from repromatrix.execute.progress import Progress
@@ -24,11 +24,8 @@ def plan_try(
 ) -> Runner:
     """It installs and runs nothing yet."""
     (case,) = project.selected.cases.values()
-    if (selection.interpreters or selection.images) and has_own_code(case):
-        raise InputError(
-            "Nothing is installed into an --interpreter or --image, so another copy of your code "
-            "would be imported. Use --torch instead."
-        )
+    if selection.interpreters or selection.images:
+        refuse_downloads([*case.dependencies, *(source for _, source in case.sources)])
     selection = replace(selection, has_matrix=False, flags=with_device(selection.flags, options))
     runner, remarks = plan_run(project, selection, backend, options, progress)
     machine = runner.machine

@@ -45,6 +45,8 @@ class Environment:
     is_ours: bool = False
     # A folder of this machine, for what its smoke tests showed.
     smoke_test_folder: Path = Path()
+    # The files of the user's own packages, where they cannot be installed.
+    own_files: Mapping[str, bytes] = field(default_factory=dict)
 
 
 class Source(Protocol):

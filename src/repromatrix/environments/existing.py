@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -14,6 +14,7 @@ from repromatrix.backends.protocol import Backend
 from repromatrix.config import cache_root
 from repromatrix.environments.environment import Environment
 from repromatrix.environments.interpreters import Interpreter, describe
+from repromatrix.environments.own import own_pins, unpacked
 from repromatrix.model.case import unsatisfied
 from repromatrix.model.cell import Cell, cuda_variant
 from repromatrix.model.errors import InputError
@@ -38,7 +39,8 @@ class ExistingSource:
 
     def known(self, requirements: tuple[str, ...], tools: tuple[str, ...] = ()) -> Resolution:
         found = self.interpreter
-        packages = tuple(sorted((str(canonicalize_name(n)), v) for n, v in found.packages.items()))
+        installed = {str(canonicalize_name(n)): v for n, v in found.packages.items()}
+        packages = tuple(sorted((installed | own_pins(requirements)).items()))
         missing = ", ".join(unsatisfied(requirements, packages, found.python))
         is_image = self.backend.is_confined
         build = TorchBuild("image" if is_image else "interpreter", found.torch, found.digest)
@@ -59,7 +61,7 @@ class ExistingSource:
         return nullcontext()
 
     def environment(self, resolution: Resolution) -> Environment:
-        return self.base_environment()
+        return replace(self.base_environment(), own_files=unpacked(resolution.requirements))
 
     def base_environment(self) -> Environment:
         found = self.interpreter

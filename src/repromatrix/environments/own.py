@@ -1,11 +1,12 @@
 """A maintainer's own code: a folder is built into a wheel, and a wheel is named for its content."""
 
+import io
 import re
 import secrets
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from packaging.utils import parse_wheel_filename
 
 from repromatrix.config import cache_root
 from repromatrix.environments.environment import Unavailable
+from repromatrix.model.case import package_name
 from repromatrix.model.errors import InputError
 from repromatrix.model.records import SetupFailureKind
 from repromatrix.model.text import digest
@@ -58,6 +60,25 @@ def keep_wheel(wheel: Path) -> OwnCode:
         f"{name} @ ./own/{content}/{wheel.name}",
         tuple(sorted(filter(str.isidentifier, modules))),
     )
+
+
+def is_own(requirement: str) -> bool:
+    return bool(_ADDRESS.search(requirement))
+
+
+def own_pins(requirements: Iterable[str]) -> dict[str, str]:
+    found = {text: _ADDRESS.search(text) for text in requirements}
+    return {package_name(text): address[0] for text, address in found.items() if address}
+
+
+def unpacked(requirements: Iterable[str]) -> dict[str, bytes]:
+    """The files inside the wheels that these name."""
+    files: dict[str, bytes] = {}
+    for wheel in own_wheels("\n".join(requirements)).values():
+        with zipfile.ZipFile(io.BytesIO(wheel)) as archive:
+            paths = (path for path in archive.namelist() if ".." not in path.split("/"))
+            files |= {path: archive.read(path) for path in paths if not path.endswith("/")}
+    return files
 
 
 def own_wheels(requirements: str) -> dict[str, bytes]:

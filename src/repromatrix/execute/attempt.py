@@ -90,6 +90,7 @@ def plain_command(setup: ScriptSetup, source: str) -> Command:
     scratch, cache = setup.backend.new_scratch(), setup.compiler_cache
     files = {f"work/{name}": data for name, data in setup.files}
     files[f"work/{SCRIPT_NAME}"] = source.encode(script_encoding(source.encode()))
+    files |= {f"own/{name}": data for name, data in setup.environment.own_files.items()}
     launcher: list[str | Path] = []
     if setup.ranks:
         files[RANKS_SCRIPT.name] = RANKS_SCRIPT.read_bytes()
@@ -150,9 +151,11 @@ def run_script(setup: ScriptSetup, source: str, packages: Iterable[str] = ()) ->
 def _variables(setup: ScriptSetup, scratch: Path) -> dict[str, str]:
     environment, usual = setup.environment, setup.backend.variables()
     is_tested = setup.compiler_cache and setup.compiler_cache.instructions_work
+    import_path = filter(None, [str(scratch / "own"), environment.variables.get("PYTHONPATH")])
     return {
         **{name: usual[name] for name in _INHERITED if name in usual},
         **environment.variables,
+        **({"PYTHONPATH": os.pathsep.join(import_path)} if environment.own_files else {}),
         # By UUID, since CUDA and nvidia-smi count differently. With none, GPUs are hidden.
         "CUDA_VISIBLE_DEVICES": ",".join(gpu.uuid for gpu in setup.gpus),
         "PATH": os.pathsep.join([str(environment.python.parent), *os.get_exec_path(usual)]),

@@ -220,6 +220,7 @@ class Batch:
             pins=job.pins,
             eager=eager,
             on_cpu=on_cpu,
+            supplied=case.supplied or (),
         )
         if not involves_toolchain(attempt):
             return attempt

@@ -11,7 +11,7 @@ from repromatrix.model.errors import InputError, suggest
 from repromatrix.model.text import decode_input
 
 _AXES = ("torch", "python", "cuda")
-_PROFILE_KEYS = (*_AXES, "exclude", "include")
+_PROFILE_KEYS = (*_AXES, "exclude", "include", "with")
 _MAX_BYTES = 100_000
 _MAX_LIST_LENGTH = 200
 # Counting an alias each time that it is used.
@@ -35,6 +35,8 @@ class Matrix:
     exclude: tuple[Axes, ...] = ()
     include: tuple[Axes, ...] = ()
     images: tuple[ReadyImage, ...] = ()
+    # Its `with`: packages for every case, as --with names them.
+    packages: tuple[str, ...] = ()
 
     def with_flags(self, flags: Axes) -> "Matrix":
         return self if flags == Axes() else Matrix(flags.over(self.axes), self.exclude)
@@ -163,7 +165,14 @@ class _Reader:
             base.exclude if exclude is None else tuple(e for e in exclude if isinstance(e, Axes)),
             tuple(entry for entry in include if isinstance(entry, Axes)),
             tuple(entry for entry in include if isinstance(entry, ReadyImage)),
+            tuple(map(self.package, self.items(keys["with"]))) if "with" in keys else base.packages,
         )
+
+    def package(self, node: yaml.Node) -> str:
+        """A folder is named from the matrix file's own."""
+        text = self.scalar(node).strip()
+        is_path = text.startswith(".") or re.fullmatch(r"[^~@:][^@:]*(/[^@:]*|\.whl)", text)
+        return str(Path(self.name).absolute().parent / text) if is_path else text
 
 
 def parse_image(value: str, origin: str) -> str:

@@ -131,6 +131,10 @@ class Case:
     ranks: int = 0
     # Helper modules and data, by their paths in the script's working folder.
     files: tuple[tuple[str, bytes], ...] = field(default=(), repr=False)
+    # The folder or URL that `[tool.uv.sources]` gives for each package.
+    uv_sources: Pins = ()
+    # Those dependencies that come from there, or from a run's --with. None until they are built.
+    supplied: tuple[str, ...] | None = None
     # These come only from the options of `try` and `bisect`.
     arguments: tuple[str, ...] = ()
     # The requirement behind each `vary` entry that is a folder or a git branch.

@@ -207,6 +207,8 @@ class Attempt:
     eager: EagerComparison | None = None
     # Whether a script that needs CUDA was run with the CPU in its place.
     on_cpu: bool = False
+    # Those of its requirements that came from a run's --with, or from `[tool.uv.sources]`.
+    supplied: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -235,6 +237,7 @@ class SetupFailure:
     requirements: tuple[str, ...]
     kind: SetupFailureKind
     detail: str
+    supplied: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

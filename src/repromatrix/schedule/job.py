@@ -131,9 +131,8 @@ class Job:
         # Only an error is shown beside an earlier result, and has the trial measured again.
         if self.options.unattended and self.result.attempts and kind in _RUNNERS_FAULTS:
             kind, detail = SetupFailureKind.SETUP_FAILED, NO_LONGER + detail
-        return SetupFailure(
-            now(), self.trial, self.result.platform, self.requirements, kind, detail
-        )
+        platform, supplied = self.result.platform, self.case.supplied or ()
+        return SetupFailure(now(), self.trial, platform, self.requirements, kind, detail, supplied)
 
     def is_worth_storing(self, failure: SetupFailure) -> bool:
         """Whether a failure to set this job up is worth storing."""
