@@ -67,17 +67,24 @@ def find_contrasts(case: Case, results: Sequence[Result], needed: int) -> list[C
             ((axis, value),) = differing
             is_exclusive = (axis, value) not in affected_values
             for before, after in _pairs(broken, spared):
-                found = differences(case, before, after)
-                others = tuple(one for one in found if not _comes_with(axis, one, before, after))
+                others = other_differences(case, axis, before, after)
                 candidates[axis, value].append(
                     Contrast(before, after, others, needed, axis, is_exclusive)
                 )
     return [min(found, key=weakness) for found in candidates.values()]
 
 
+def other_differences(
+    case: Case, axis: str, before: Measurement, after: Measurement
+) -> tuple[Difference, ...]:
+    """What differs between two measurements of one torch, other than this axis."""
+    found = differences(case, before, after)
+    return tuple(one for one in found if not _comes_with(axis, one, before, after))
+
+
 def _comes_with(axis: str, difference: Difference, one: Measurement, other: Measurement) -> bool:
     """Whether the axis itself brings this difference, as a library brings its dependencies."""
-    if axis == PLATFORM or one.trial.cell.device != other.trial.cell.device:
+    if axis in (PLATFORM, difference.name) or one.trial.cell.device != other.trial.cell.device:
         return True
     if difference.doubt is Doubt.PACKAGE:
         if axis in (PYTHON, CUDA):

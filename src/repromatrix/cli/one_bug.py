@@ -1,10 +1,12 @@
 """`try` and `bisect`: the commands that date one bug."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, NoReturn
 
 from typer import Argument
 
+from repromatrix.analysis.along import LibraryTimeline
 from repromatrix.cases.overrides import Overrides
 from repromatrix.cli import options as o
 from repromatrix.cli.console import say, show, show_json
@@ -12,6 +14,7 @@ from repromatrix.cli.exits import finish
 from repromatrix.cli.next_command import command_after_try, command_for_verdict
 from repromatrix.cli.progress import ConsoleProgress
 from repromatrix.cli.review import review, to_review
+from repromatrix.commands.along import bisect_along, read_library
 from repromatrix.commands.bisect import bisect_case, open_case_or_script
 from repromatrix.commands.runner import Runner
 from repromatrix.commands.script import draft_of, open_script
@@ -19,6 +22,7 @@ from repromatrix.commands.try_ import plan_try
 from repromatrix.model.errors import InputError
 from repromatrix.model.verdict import MEASURED, Result, Status
 from repromatrix.report import answer
+from repromatrix.report.along import along_comment, along_document, summarise_along, untested_line
 from repromatrix.report.document import Document, status_document
 from repromatrix.report.labels import file_stem, stage_lines
 from repromatrix.report.markdown import comment
@@ -82,6 +86,13 @@ def bisect(
         o.Words,
         o.cells(metavar="OLD,NEW", help="Search between these two.", show_default="2.3,latest"),
     ] = None,
+    along: Annotated[
+        str | None,
+        o.cells(
+            metavar="LIBRARY",
+            help="Hold one torch, and search this library's releases, or git+URL@OLD..NEW.",
+        ),
+    ] = None,
     python: o.Python = None,
     cuda: o.Cuda = None,
     cases: o.Cases = o.Folders.cases,
@@ -95,16 +106,24 @@ def bisect(
     For example:
       repromatrix bisect bug.py --reported 2.7.1 --torch 2.7.1,latest
       repromatrix bisect my-case --torch latest,nightly
+      repromatrix bisect bug.py --along einops --torch 2.7.1
     """
     overrides, settings, options = bug.overrides(), where.settings(), how.options(exact=True)
     flags = o.axes([text.replace("..", ",") for text in torch or ()], python, cuda)
     form, draft = _form(markdown, json), draft_of(name)
+    if library := read_library(along) if along else None:
+        # The library's name alone lifts the header's pin and `vary`, and any other copy.
+        overrides = replace(overrides, requirements=(*overrides.requirements, library.name))
     project, published = open_case_or_script(name, cases, reports, overrides, draft)
     published.check_reports()
     with ConsoleProgress(is_brief=True) as progress:
         runner = Runner(project, settings, options, progress)
     if shown := draft or to_review(name, project):
         review(shown, [runner.machine.backends.main], yes)
+    if library:
+        with progress:
+            timelines = bisect_along(runner, library, flags)
+        _print_along(runner, timelines, overrides, form)
     with progress:
         searches = bisect_case(runner, flags)
 
@@ -144,7 +163,7 @@ def _print_answer(
     more_json: Document,
 ) -> NoReturn:
     """Markdown and JSON have standard output to themselves."""
-    project, tell = runner.project, show if form == "text" else say
+    project = runner.project
     (verdict,) = project.verdicts()
     if form == "text":
         for line in answer.result_lines(results):
@@ -155,6 +174,36 @@ def _print_answer(
         print(comment(verdict), end="")
     else:
         show_json(status_document([verdict], project.store.damage) | more_json)
+    _finish_answer(runner, results, overrides, report, last_lines, form)
+
+
+def _print_along(
+    runner: Runner, timelines: list[LibraryTimeline], overrides: Overrides, form: _Form
+) -> NoReturn:
+    project = runner.project
+    (verdict,) = project.verdicts()
+    results = [result for timeline in timelines for result in timeline.results.values()]
+    if form == "text":
+        for line in answer.result_lines(results):
+            show(line)
+        show(f"\n{summarise_along(verdict, timelines)}")
+    elif form == "markdown":
+        print(along_comment(verdict, timelines), end="")
+    else:
+        show_json(along_document(verdict, timelines, project.store.damage))
+    lines = [*map(untested_line, timelines)]
+    _finish_answer(runner, results, overrides, project.write_report(), lines, form)
+
+
+def _finish_answer(
+    runner: Runner,
+    results: list[Result],
+    overrides: Overrides,
+    report: Path,
+    last_lines: list[str],
+    form: _Form,
+) -> NoReturn:
+    (verdict,), tell = runner.project.verdicts(), show if form == "text" else say
     flags = " and ".join(f"--{key}" for key in overrides.symptom) or "its header"
     is_silent = verdict.status in (Status.INCONCLUSIVE, Status.NOT_REPRODUCED)
     for text in [

@@ -46,7 +46,8 @@ def open_case_or_script(
     is_outside = is_path and not path.resolve().is_relative_to(cases.resolve())
     if cases.is_dir() and not (is_outside or draft):
         packages = Selection().all_packages()
-        whole = Project.open(cases, reports or Path("reports"), [name], packages)
+        own = None if overrides.change_the_run else packages
+        whole = Project.open(cases, reports or Path("reports"), [name], own)
         case = whole.only_case(name)
         if not overrides.change_the_run:
             chosen = {case.id: overridden(case, overrides)}

@@ -37,6 +37,22 @@ def checked_out(pinned: str) -> Iterator[Path]:
         yield Path(folder, fragment.partition("subdirectory=")[2])
 
 
+def commits_in(repository: str, old: str, new: str) -> list[str]:
+    """From one reference of git+URL to a later one, by way of each commit's first parent."""
+    ends = [pin_commit(f"{repository}@{end}").rpartition("@")[2] for end in (old, new)]
+    remote = repository.removeprefix("git+")
+    with tempfile.TemporaryDirectory() as folder:
+        _git(remote, "clone", "--quiet", "--bare", "--filter=tree:0", "--", remote, folder)
+        first, last = _git(remote, "-C", folder, "rev-parse", *ends).split()
+        if _git(remote, "-C", folder, "rev-list", "-1", f"{last}..{first}"):
+            raise InputError(f"{remote}: {new} does not follow {old}. Write the older first.")
+        options = ["--first-parent", "--ancestry-path", "--reverse"]
+        return [
+            first,
+            *_git(remote, "-C", folder, "rev-list", *options, f"{first}..{last}").split(),
+        ]
+
+
 def _git(remote: str, *arguments: str) -> str:
     try:
         return git(Path.cwd(), *arguments)

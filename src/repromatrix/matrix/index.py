@@ -11,7 +11,7 @@ import requests
 from packaging import tags
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
-from packaging.version import Version
+from packaging.version import InvalidVersion, Version
 from pypi_simple import (
     PYPI_SIMPLE_ENDPOINT,
     DistributionPackage,
@@ -124,6 +124,15 @@ class Indexes:
             yield from (w for w in self._pypi_listing() if w.torch == wheel.torch)
         if failure:
             raise Unreachable(failure)
+
+    def releases(self, project: str) -> list[Version]:
+        """Those on PyPI that are not yanked, oldest first."""
+        versions = set()
+        for file in self._page(self._pypi, project):
+            if not file.is_yanked:
+                with suppress(InvalidVersion):
+                    versions.add(Version(file.version or ""))
+        return sorted(versions)
 
     def size_of(self, wheel: Wheel) -> int | None:
         """HTML indexes do not list sizes, so the file's server is asked."""

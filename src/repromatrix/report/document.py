@@ -59,11 +59,11 @@ def _timeline(timeline: Timeline) -> Document:
         "python": timeline.python,
         "with": dict(timeline.vary),
         "status": timeline.status.value,
-        "changes": list(map(_change, timeline.changes)),
+        "changes": list(map(change_document, timeline.changes)),
     }
 
 
-def _change(change: Change) -> Document:
+def change_document(change: Change) -> Document:
     return {
         "kind": change.kind,
         "before": change.before.torch,

@@ -77,13 +77,16 @@ def version_ranges(chosen: Sequence[str], versions: Sequence[str]) -> str:
 
 
 def describe_change(change: Change) -> str:
-    before, after = change.before.torch, change.after.torch
+    return describe_change_between(change, change.before.torch, change.after.torch, cause="torch")
+
+
+def describe_change_between(change: Change, before: str, after: str, cause: str) -> str:
     when = f"in {after}" if change.exact else f"after {before}, by {after}"
     if not change.confirmed or Doubt.TOO_RARE in change.doubts:
         when += " (unconfirmed)"
     if change.other_causes:
         verb, others = _VERBS_IN_DOUBT[change.kind], _name_differences(change.other_causes)
-        return f"{verb} {when}, but {others} changed too, so torch may not be the cause"
+        return f"{verb} {when}, but {others} changed too, so {cause} may not be the cause"
     text = f"{change.kind.replace('-', ' ')} {when}"
     if change.differences:
         text += f", where {_name_differences(change.differences)} changed too"

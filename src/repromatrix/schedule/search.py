@@ -23,7 +23,7 @@ def next_to_narrow(
         # Only its own line can date a change. One from a release to a nightly takes both in turn.
         for on_main in sorted({is_on_main(before), is_on_main(after)}):
             channel = Channel.NIGHTLY if on_main else Channel.STABLE
-            if choice := _middle([v for v in inside if channel_of(v) is channel], known, installed):
+            if choice := middle([v for v in inside if channel_of(v) is channel], known, installed):
                 return choice
     return None
 
@@ -45,10 +45,10 @@ def next_to_bisect(
         next((patch for patch in patches if known.get(patch) in REPRODUCES_OR_PASSES), patches[-1])
         for patches in (list(group) for _, group in itertools.groupby(releases, minor_of))
     ]
-    return _middle(minors, known, installed)
+    return middle(minors, known, installed)
 
 
-def _middle(versions: Sequence[str], known: Known, installed: Container[str]) -> str | None:
+def middle(versions: Sequence[str], known: Known, installed: Container[str]) -> str | None:
     """Of the longest untried stretch, since inconclusive versions come in runs."""
     groups = itertools.groupby(versions, known.__contains__)
     stretches = sorted((list(group) for is_known, group in groups if not is_known), key=len)
