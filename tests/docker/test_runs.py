@@ -4,7 +4,7 @@ import os
 
 from support.engine import derive_image, fake_gpus
 from support.wheels import torch_files
-from support.workspace import FIXED_IN_2_11, SYMPTOM
+from support.workspace import FIXED_IN_2_11, SYMPTOM, own_package
 
 
 def test_auto_takes_docker_finds_a_fix_and_reuses_it(project, index, docker):
@@ -21,6 +21,18 @@ def test_auto_takes_docker_finds_a_fix_and_reuses_it(project, index, docker):
 
     docker.engine.api.remove_volume(docker.volume.name)
     assert project.run("--case", "bug", "--rerun").results("bug")[0]["reproduced"] == 4
+
+
+def test_a_suite_runs_on_the_working_tree_and_goes_on_after_a_hang(project, index):
+    index.add_pytest()
+    own_package(project.folder, "mine", "works = True")
+    hang = "import mine, time\ndef test_hang(): time.sleep(600)\n"
+    project.write("test_it.py", f"{hang}def test_after(): assert mine.works")
+    output = project.cli("test", "--backend", "docker", "--timeout", "0.5", "--json")
+    assert [case["results"][0]["outcome"] for case in output.document["cases"]] == [
+        "reproduces",
+        "passes",
+    ]
 
 
 def test_the_volume_keeps_to_the_disk_budget(project, index, docker):

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import pytest
 
 from support.actions import git
-from support.workspace import REPOSITORY, own_package
+from support.workspace import PYTHON, REPOSITORY, own_package
 
 pytestmark = pytest.mark.e2e
 
@@ -29,6 +29,10 @@ ANSWERS = {
         "Fixed in 2.11.0",
     ],
     "Choose a constraint": ["removable once torch>=2.11.0", "torch>=2.11.0\n"],
+    "Find the versions that your library supports": [
+        "The whole suite passes on torch>=2.11.0\n",
+        f"torch2.10.0-py{PYTHON}-cpu: the case needs torch>=2.11.0",
+    ],
     "Test your own branch": ["✓ passes", "Only with einx 0.4.3"],
     "Check a release candidate": ["Not reproduced on 2.11.0 and 2.12.0rc", "Newly broken: 0"],
     "Weigh an upgrade": ["Fixed in 2.11.0", "Fixed: 1\n  bug"],
@@ -50,6 +54,10 @@ def test_a_recipe_gives_its_answers(workspace, index, github, title):
         )
         for command in (["init", "-b", "main"], ["add", "--all"], ["commit", "-m", "All"]):
             git(workspace.folder, *command)
+    elif title.startswith("Find the versions"):
+        index.add_pytest()
+        workspace.write("test_it.py", "def test_it():\n    import repro")
+        workspace.write("pyproject.toml", "[tool.uv]\npackage = false\n")
     elif title != "Triage an issue":
         workspace.case("bug", REPRO, 'symptom = { message = "lost an axis" }')
         workspace.case("fix", "import torch", 'workaround-for = "bug"')
@@ -57,3 +65,6 @@ def test_a_recipe_gives_its_answers(workspace, index, github, title):
     for command, answer in zip(RECIPES[title], ANSWERS[title], strict=True):
         words = shlex.split(command.replace("$PWD", quote(str(workspace.folder))))
         assert answer in workspace.cli(*words).out, command
+        if "The whole suite passes" in answer:
+            pasted = re.search(r"(?s)```toml\n(.*?)```", "".join(SECTIONS))[1]
+            workspace.write("pyproject.toml", f"{pasted}[tool.uv]\npackage = false\n")

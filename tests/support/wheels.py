@@ -6,7 +6,9 @@ import io
 import re
 import threading
 import zipfile
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.metadata import distribution
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
@@ -39,6 +41,14 @@ def wheel(name, version, files, requires=(), tag="py3-none-any"):
         for path, content in {**files, record: f"{listed}{record},,\n"}.items():
             zipped.writestr(zipfile.ZipInfo(path), content)
     return f"{stem}-{tag}.whl", archive.getvalue()
+
+
+@cache
+def _wheel_of_installed(name):
+    found = distribution(name)
+    paths = [path for path in found.files if path.suffix == ".py" and ".." not in path.parts]
+    files = {str(path): path.read_binary() for path in paths}
+    return wheel(name, found.version, files, found.requires or ())
 
 
 def _hash(content):
@@ -118,6 +128,12 @@ class Index:
         files = files or {f"{module or name}.py": f"__version__ = {version!r}\n"}
         filename, data = wheel(name, version, files, requires, **options)
         self.files[f"/{at}/{name}/{filename}"] = data
+
+    def add_pytest(self):
+        """The real one, made of the copy that runs these tests."""
+        for name in ("pytest", "pluggy", "iniconfig", "packaging", "pygments"):
+            filename, data = _wheel_of_installed(name)
+            self.files[f"/pypi/{name}/{filename}"] = data
 
     def add_torch(self, *versions, channel="", variant="cpu", extra=None, **options):
         cuda = None if variant == "cpu" else f"{variant[2:-1]}.{variant[-1]}"

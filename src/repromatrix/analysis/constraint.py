@@ -134,7 +134,13 @@ def _add_notes(
 
 
 def _requirement(verdicts: list[Verdict], releases: list[str]) -> str:
-    clear = _clear_releases(verdicts, releases)
+    timelines = (timeline for verdict in verdicts for timeline in verdict.deciding)
+    is_capped = any(map(_next_release_may_have_bug, timelines))
+    return specifier_of(_clear_releases(verdicts, releases), releases, is_capped)
+
+
+def specifier_of(clear: list[str], releases: list[str], is_capped: bool) -> str:
+    """It admits the `clear` ones of these releases, and future ones unless it `is_capped`."""
     first, last = releases.index(clear[0]), releases.index(clear[-1])
     clauses = [f">={clear[0]}"] if first else []
     for release in releases[first:last]:
@@ -144,11 +150,7 @@ def _requirement(verdicts: list[Verdict], releases: list[str]) -> str:
             clauses.append(f"!={major}.{minor}.*" if is_whole_minor else f"!={release}")
     if last + 1 < len(releases):
         clauses.append(f"<{releases[last + 1]}")
-    elif any(
-        _next_release_may_have_bug(timeline)
-        for verdict in verdicts
-        for timeline in verdict.deciding
-    ):
+    elif is_capped:
         clauses.append(f"<={clear[-1]}")
     return "torch" + ",".join(dict.fromkeys(clauses))
 

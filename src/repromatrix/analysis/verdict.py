@@ -170,7 +170,8 @@ def make_verdict(
     finder = ChangeFinder(case, releases, needed)
     has_failed = any(result.outcome is Outcome.FAILS_DIFFERENTLY for result in results)
     # A script that passes on its reported version, and fails nowhere, needs no symptom.
-    has_symptom = criterion.is_known or (bool(case.reported) and not has_failed)
+    # Nor does a test, which says itself whether it has passed.
+    has_symptom = criterion.is_known or bool(case.suite or (case.reported and not has_failed))
 
     by_python = defaultdict(list)
     for result in results:

@@ -24,6 +24,7 @@ def request_for(command: Command, processes: int, has_cgroup: bool = False) -> b
         "env": dict(command.env),
         "scratch": str(command.scratch),
         "seconds": command.seconds,
+        "time_limit_file": command.time_limit_file,
         "memory": command.memory,
         "processes": processes,
         "has_cgroup": has_cgroup,

@@ -44,6 +44,9 @@ class Command:
     cached_files: Mapping[str, Path] = field(default_factory=dict)
     access: Access = Access.NOTHING
     gpus: Sequence[Gpu] = ()
+    # A file of scratch in which the command may write a number of seconds. It is then stopped, as
+    # at its time limit, unless it writes there again within that time.
+    time_limit_file: str = ""
 
 
 @dataclass(frozen=True)

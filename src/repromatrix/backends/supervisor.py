@@ -239,6 +239,14 @@ def reap_orphans(child: subprocess.Popen[bytes]) -> None:
             os.waitpid(ended.si_pid, 0)
 
 
+def is_overdue(command: dict[str, Any]) -> bool:
+    """Whether the time that the command last allowed itself is up."""
+    with contextlib.suppress(OSError, ValueError):
+        path = Path(command["scratch"], command["time_limit_file"])
+        return path.is_file() and float(path.read_bytes()) < time.time() - path.stat().st_mtime
+    return False
+
+
 def watch(
     child: subprocess.Popen[bytes],
     output: Output,
@@ -264,6 +272,8 @@ def watch(
         if now - checked > MEMORY_POLL_SECONDS:
             checked = now
             reap_orphans(child)
+            if command["time_limit_file"] and is_overdue(command):
+                return "time"
             if command["memory"] and processes.exceed_memory(command["memory"]):
                 return "memory"
             # With no memory limit, it is a command of our own.

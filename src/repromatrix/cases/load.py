@@ -164,7 +164,7 @@ def parse_case(source: str, case_id: str, name: str, files: Files = ()) -> Case:
         variables=tuple(settings.env.items()),
         ranks=settings.ranks,
         files=files,
-        uv_sources=uv_sources(header, Path(name).parent),
+        uv_sources=uv_sources(header.tool.uv, header.dependencies, Path(name).parent),
     )
     return with_inputs_settled(case)
 

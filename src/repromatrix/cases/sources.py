@@ -7,16 +7,16 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from repromatrix.cases.schema import Header, UvSource
+from repromatrix.cases.schema import UvSource, UvTable
 from repromatrix.model.case import Case, package_name
 from repromatrix.model.cell import Pins
 
 
-def uv_sources(header: Header, folder: Path) -> Pins:
+def uv_sources(table: UvTable, requirements: Iterable[str], folder: Path) -> Pins:
     """Where each dependency comes from, as --with would name it. Paths start from `folder`."""
-    needed = set(map(package_name, header.dependencies)) - {"torch"}
+    needed = set(map(package_name, requirements)) - {"torch"}
     found = {}
-    for key, sources in header.tool.uv.sources.items():
+    for key, sources in table.sources.items():
         name, source = canonicalize_name(key), next((s for s in sources if s.applies), None)
         if name in needed and source and (text := _as_option(name, source, folder)):
             found[str(name)] = text

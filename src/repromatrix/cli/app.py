@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 from typer import Exit, Option, Typer
 
 from repromatrix import config
-from repromatrix.cli import add, ci, known, machine, one_bug, run, status
+from repromatrix.cli import add, ci, known, machine, one_bug, run, status, suite
 from repromatrix.cli.console import say
 from repromatrix.cli.exits import ExitStatus
 from repromatrix.cli.option_groups import with_option_groups
@@ -19,7 +19,7 @@ from repromatrix.model.errors import HostError, InputError
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Look up the known bugs": [known.search, known.check],
     "Date one bug": [one_bug.try_, one_bug.bisect, add.add],
-    "Run a project's cases": [run.run, run.plan, run.shell],
+    "Run a project's cases or tests": [run.run, suite.test, run.plan, run.shell],
     "Read the stored results": [status.status, status.diff, status.report],
     "Set up and maintain": [machine.doctor, machine.images, machine.gc, machine.init],
 }

@@ -34,7 +34,30 @@ from repromatrix.report.terminal import plain_table
 from repromatrix.schedule.sweep import planned_jobs
 
 # The one condition of --fail-on that needs no news.
-_REPRODUCES = "reproduces"
+REPRODUCES = "reproduces"
+
+# `test` has these options too.
+Exact = Annotated[
+    bool, o.running("--exact", help="Install more versions, to date each change exactly.")
+]
+RecordOnly = Annotated[
+    bool, o.running("--record-only", help="Only measure: confirm nothing and write no report.")
+]
+ConfirmOnly = Annotated[
+    bool, o.running("--confirm-only", help="Only make the attempts that confirm the changes.")
+]
+NoReport = Annotated[bool, o.running("--no-report", help="Do not write the report.")]
+FailOn = Annotated[
+    str,
+    Option(
+        metavar="A,B",
+        help="Exit with 1 on a new regression, change or error, or while a case reproduces.",
+    ),
+]
+BaselineFile = Annotated[
+    Path | None,
+    Option(metavar="STATUS.json", help="For --fail-on, what this document holds is not new."),
+]
 
 
 def run(
@@ -44,27 +67,12 @@ def run(
     how: o.RunOptions,
     case: o.CaseGlobs = None,
     all_patches: o.AllPatches = False,
-    exact: Annotated[
-        bool, o.running("--exact", help="Install more versions, to date each change exactly.")
-    ] = False,
-    record_only: Annotated[
-        bool, o.running("--record-only", help="Only measure: confirm nothing and write no report.")
-    ] = False,
-    confirm_only: Annotated[
-        bool, o.running("--confirm-only", help="Only make the attempts that confirm the changes.")
-    ] = False,
-    no_report: Annotated[bool, o.running("--no-report", help="Do not write the report.")] = False,
-    fail_on: Annotated[
-        str,
-        Option(
-            metavar="A,B",
-            help="Exit with 1 on a new regression, change or error, or while a case reproduces.",
-        ),
-    ] = "",
-    baseline: Annotated[
-        Path | None,
-        Option(metavar="STATUS.json", help="For --fail-on, what this document holds is not new."),
-    ] = None,
+    exact: Exact = False,
+    record_only: RecordOnly = False,
+    confirm_only: ConfirmOnly = False,
+    no_report: NoReport = False,
+    fail_on: FailOn = "",
+    baseline: BaselineFile = None,
     json: o.Json = False,
 ) -> None:
     """Run every case in every cell, confirm the changes, write the report and print the verdicts.
@@ -74,7 +82,7 @@ def run(
       repromatrix run --profile full --fail-on regression
     """
     started, tell = time.monotonic(), say if json else show
-    conditions = _fail_on_conditions(fail_on)
+    conditions = fail_on_conditions(fail_on)
     selection, settings = cells.selection(all_patches), where.settings()
     options = replace(how.options(confirm=not record_only, exact=exact), unattended=record_only)
     project = folders.open(case, selection.all_packages())
@@ -114,7 +122,7 @@ def run(
     news = [one for one in news_since(known, verdicts) if one.kinds & conditions] if known else []
     for item in news:
         say(f"--fail-on: {item.case}: {describe_news(item)}", "red")
-    showing = _still_showing(runner) if _REPRODUCES in conditions else {}
+    showing = _still_showing(runner) if REPRODUCES in conditions else {}
     for line in grouped(showing):
         say(f"--fail-on: {line}", "red")
     finish(problems, is_good=has_measured and not (news or showing))
@@ -129,9 +137,9 @@ def _still_showing(runner: Runner) -> dict[str, str]:
     }
 
 
-def _fail_on_conditions(text: str) -> set[str]:
+def fail_on_conditions(text: str) -> set[str]:
     conditions = {word.strip().lower() for word in text.split(",")} - {""}
-    known = (*FAIL_ON_KINDS, _REPRODUCES)
+    known = (*FAIL_ON_KINDS, REPRODUCES)
     for word in sorted(conditions.difference(known)):
         raise InputError(f"--fail-on: unknown condition '{word}'. {suggest(word, known)}")
     return conditions

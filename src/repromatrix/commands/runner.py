@@ -58,7 +58,7 @@ class Runner:
         self.project.corpus.cases[case.id] = self.project.selected.cases[case.id] = case
         self.state = replace(self.state, plan=replace(self.state.plan, cases=(case,)))
 
-    def run_plan(self, confirm_only: bool = False) -> None:
+    def run_plan(self, confirm_only: bool = False, strategy: Strategy = follow_sweep) -> None:
         state, machine, jobs = self.state, self.machine, []
         if not confirm_only:
             jobs = sweep(state)
@@ -68,7 +68,7 @@ class Runner:
             if any(machine.source_for(job).backend is main for job in will_run(state, jobs)):
                 main.prepare()
         self.store_plan(state.plan.cells)
-        self.measure(follow_sweep, first=jobs)
+        self.measure(strategy, first=jobs)
         if state.plan.options.exact:
             # Narrowing may have learnt of more nightlies.
             self.store_plan()

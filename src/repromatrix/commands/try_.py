@@ -7,6 +7,7 @@ from repromatrix.commands.default_versions import cells_to_try, with_device
 from repromatrix.commands.planning import Selection, plan_run, refuse_downloads
 from repromatrix.commands.project import Project
 from repromatrix.commands.runner import Runner
+from repromatrix.environments.own import own_pins
 from repromatrix.execute.progress import Progress
 from repromatrix.model.case import Case, package_name
 from repromatrix.model.errors import InputError
@@ -60,5 +61,6 @@ def _downloads(runner: Runner, case: Case) -> list[str]:
             size += ", and 2 to 3 GB of CUDA libraries for each"
         parts.append(f"torch {listing(list(dict.fromkeys(c.torch for c in cells)))} ({size})")
     if machine.may_install and any(machine.known_resolution(job) is None for job in jobs):
-        parts += sorted({*map(package_name, case.dependencies), *(name for name, _ in case.vary)})
+        names = {*map(package_name, case.dependencies), *(name for name, _ in case.vary)}
+        parts += sorted(names.difference(own_pins(case.dependencies)))
     return parts

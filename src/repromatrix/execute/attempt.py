@@ -16,7 +16,14 @@ from repromatrix.execute.probe_report import read_probe_report
 from repromatrix.model.cell import Pins
 from repromatrix.model.gpu import Gpu
 from repromatrix.model.mirrors import Mirrors
-from repromatrix.model.records import ATTEMPT_MARK, ENVIRONMENT_MARK, Ending, Limits, ProbeReport
+from repromatrix.model.records import (
+    ATTEMPT_MARK,
+    ENVIRONMENT_MARK,
+    Ending,
+    Limits,
+    ProbeReport,
+    PytestReport,
+)
 from repromatrix.privacy import anonymous, secret_values
 from repromatrix.probe import HOOK_SCRIPT, RANKS_SCRIPT, SWAP_SCRIPT
 
@@ -26,6 +33,7 @@ SCRIPT_NAME = "repro_case.py"
 _PROBE_FILE = "probe"
 _STDOUT_FILE = "stdout"
 _MAX_STDOUT = 256 * 1024
+_MAX_SUITE_SECONDS = 7 * 86_400
 # Only what locates the toolchain and libraries, or keeps the BLAS correct.
 _INHERITED = (
     "CC",
@@ -72,6 +80,10 @@ class ScriptSetup:
     # Its part in a comparison with eager, whose runs all get one seed.
     role: Literal["", "compiled", "eager", "eager-again"] = ""
     seed: int | None = None
+    # For pytest, in the scratch folder: where it tells what it did, and where it renews its time
+    # limit, which then holds for each test and not for the process.
+    events_file: str = ""
+    time_limit_file: str = ""
 
 
 @dataclass(frozen=True)
@@ -83,6 +95,10 @@ class ScriptRun:
     fault: str
     # Kept apart only in a comparison with eager.
     stdout: str = ""
+    # The events file as it was written, and what makes its texts fit to store.
+    events: str = ""
+    scrub: Callable[[str], str] = str
+    reports: tuple[PytestReport, ...] = ()
 
 
 def plain_command(setup: ScriptSetup, source: str) -> Command:
@@ -99,12 +115,13 @@ def plain_command(setup: ScriptSetup, source: str) -> Command:
         [setup.environment.python, *launcher, scratch / "work" / SCRIPT_NAME, *setup.arguments],
         _variables(setup, scratch),
         scratch,
-        setup.limits.seconds,
+        _MAX_SUITE_SECONDS if setup.time_limit_file else setup.limits.seconds,
         setup.limits.memory,
         files=files,
         cached_files={f"tmp/{name}": cache.folder / name for name in cache.files} if cache else {},
         access=setup.access,
         gpus=setup.gpus,
+        time_limit_file=setup.time_limit_file,
     )
     return with_network(command, setup.network) if setup.network else command
 
@@ -131,6 +148,7 @@ def run_script(setup: ScriptSetup, source: str, packages: Iterable[str] = ()) ->
         probe_variables["REPROMATRIX_PROBE_SEED"] = str(hash_seed)
         probe_variables["REPROMATRIX_PROBE_STDOUT"] = str(plain.scratch / _STDOUT_FILE)
     env, collect = {**plain.env, **probe_variables}, [_PROBE_FILE, _STDOUT_FILE]
+    collect += filter(None, [setup.events_file])
     done = setup.backend.run(replace(plain, env=env, files=files, collect=collect))
 
     fault = done.fault
@@ -145,7 +163,8 @@ def run_script(setup: ScriptSetup, source: str, packages: Iterable[str] = ()) ->
     ending = replace(done.ending, truncated=done.ending.truncated or len(printed) > _MAX_STDOUT)
     stdout = scrub(printed[:_MAX_STDOUT])
     log = "\n".join(filter(None, [stdout.removesuffix("\n"), scrub(done.output)]))
-    return ScriptRun(hash_seed, ending, probe, log, scrub(fault), stdout)
+    events = done.collected.get(setup.events_file, "")
+    return ScriptRun(hash_seed, ending, probe, log, scrub(fault), stdout, events, scrub)
 
 
 def _variables(setup: ScriptSetup, scratch: Path) -> dict[str, str]:

@@ -26,6 +26,7 @@ from repromatrix.model.records import (
     StageAttempt,
     now,
 )
+from repromatrix.model.suite import attempt_of_test, own_report
 from repromatrix.privacy import anonymous
 from repromatrix.schedule.job import Job
 
@@ -221,7 +222,10 @@ class Batch:
             eager=eager,
             on_cpu=on_cpu,
             supplied=case.supplied or (),
+            reports=run.reports,
         )
+        if report := own_report(attempt):
+            attempt = attempt_of_test(attempt, report)
         if not involves_toolchain(attempt):
             return attempt
         # Only a trivial compile can tell whether this is the bug, or a broken compiler.

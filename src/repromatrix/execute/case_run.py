@@ -6,6 +6,7 @@ from dataclasses import replace
 from repromatrix.cases.files import helpers_in
 from repromatrix.cases.without_cuda import without_cuda
 from repromatrix.execute.attempt import ScriptRun, ScriptSetup, run_script
+from repromatrix.execute.suite_run import run_pytest
 from repromatrix.model.case import Case
 from repromatrix.model.records import EagerComparison, EagerRun
 
@@ -26,6 +27,8 @@ def with_inputs(setup: ScriptSetup, case: Case) -> ScriptSetup:
 def run_case(
     setup: ScriptSetup, case: Case, packages: Sequence[str] = (), on_cpu: bool = False
 ) -> tuple[ScriptRun, EagerComparison | None]:
+    if case.suite:
+        return run_pytest(with_inputs(setup, case), case), None
     setup, source = with_inputs(setup, case), case.source
     if on_cpu:
         source = without_cuda(source.encode()).decode()

@@ -16,6 +16,7 @@ from repromatrix.judge.false_pass import false_pass, nothing_checked, skipped_wo
 from repromatrix.judge.faults import host_fault
 from repromatrix.judge.patterns import MAX_SECONDS, SlowPattern
 from repromatrix.judge.signatures import signatures_of
+from repromatrix.judge.suite import judge_pytest_run
 from repromatrix.judge.symptoms import doubt_about_pass, is_specific, refusal_of_input, shown_by
 from repromatrix.model.case import DIFFERS_FROM_EAGER, Case, Symptom
 from repromatrix.model.reason import Code, Reason
@@ -46,6 +47,8 @@ class Judgement:
 
 
 def judge(attempt: Attempt, case: Case, criterion: Criterion) -> Judgement:
+    if case.suite:
+        return Judgement(*judge_pytest_run(attempt, case, criterion.inferred))
     try:
         return _judge(attempt, case, criterion)
     except SlowPattern:

@@ -104,6 +104,17 @@ class Traits:
 
 
 @dataclass(frozen=True)
+class Suite:
+    """What pytest is to run among a case's files. model/suite.py tells how its tests are cases."""
+
+    # Paths and node ids, and patterns that a node id must match. With none, all is run.
+    paths: tuple[str, ...] = ()
+    globs: tuple[str, ...] = ()
+    # The files that a test may start as programs.
+    executables: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Case:
     id: str
     source: str
@@ -141,6 +152,8 @@ class Case:
     sources: tuple[tuple[tuple[str, str], str], ...] = ()
     # What those folders provide, which may be named otherwise than their packages.
     modules: tuple[str, ...] = ()
+    # Set for a test suite, and for each of its tests.
+    suite: Suite | None = None
 
     def __hash__(self) -> int:
         return hash((self.id, self.digest))

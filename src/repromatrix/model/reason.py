@@ -28,6 +28,18 @@ class Code(Enum):
     OUT_OF_MEMORY = auto()
     TIMEOUT_SHORTER_THAN_A_PASS = auto()
 
+    # What pytest made of a suite, or of one test.
+    PYTEST_TALLY = auto()
+    PYTEST_STOPPED = auto()
+    PYTEST_PASSED = auto()
+    PYTEST_SKIPPED = auto()
+    PYTEST_XFAILED = auto()
+    NOT_COLLECTED = auto()
+    NO_SUCH_TEST = auto()
+    ENDED_PYTEST = auto()
+    FAILS_AFTER_OTHERS = auto()
+    FAILS_ALONE = auto()
+
     # The case cannot run in this cell.
     NEEDS_TORCH = auto()
     NEEDS_PYTHON = auto()

@@ -164,6 +164,24 @@ class EagerComparison:
 
 
 @dataclass(frozen=True, slots=True)
+class PytestReport:
+    """What pytest said of one test, or of collecting one folder, file or class."""
+
+    id: str
+    outcome: Literal["passed", "failed", "skipped", "xfailed"]
+    is_collector: bool = False
+    seconds: float = 0.0
+    # The exception that failed it, followed by its causes.
+    links: tuple[ExceptionInfo, ...] = ()
+    # pytest's account of the failure, or the reason for the skip.
+    text: str = ""
+    # Only if the process ended while this ran.
+    ending: Ending | None = None
+    # No other test ran in its process.
+    is_alone: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class SmokeTest:
     """What a trivial script showed of an environment."""
 
@@ -209,6 +227,8 @@ class Attempt:
     on_cpu: bool = False
     # Those of its requirements that came from a run's --with, or from `[tool.uv.sources]`.
     supplied: tuple[str, ...] = ()
+    # Only for a test suite, or for one of its tests.
+    reports: tuple[PytestReport, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -35,6 +35,16 @@ WORDS = {
     Code.TIMEOUT_SHORTER_THAN_A_PASS: (
         "timed out after {seconds:g} s, but a pass takes {needed:g} s: raise the timeout"
     ),
+    Code.PYTEST_TALLY: "{counts}",
+    Code.PYTEST_STOPPED: "pytest stopped early, {how}",
+    Code.PYTEST_PASSED: "passed",
+    Code.PYTEST_SKIPPED: "skipped",
+    Code.PYTEST_XFAILED: "failed as its xfail mark expects",
+    Code.NOT_COLLECTED: "{collector} could not be collected",
+    Code.NO_SUCH_TEST: "pytest did not collect a test of this name here",
+    Code.ENDED_PYTEST: "it ended pytest's process, with exit {status}",
+    Code.FAILS_AFTER_OTHERS: "fails only after other tests, and passes alone: {failure}",
+    Code.FAILS_ALONE: "passes only after other tests, and fails alone: {failure}",
     Code.NEEDS_TORCH: "the case needs torch{specifier}",
     Code.NEEDS_PYTHON: "the case needs Python {specifier}",
     Code.NEEDS_GPU: "the case needs a GPU",

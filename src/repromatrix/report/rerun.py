@@ -29,7 +29,8 @@ def _run(case: Case, words: list[str], options: str | None) -> str:
     """Empty for a script that is in no folder of cases."""
     if options is None:
         return ""
-    return f"{shlex.join(['repromatrix', 'run', f'--case={case.id}', *words])} {options}".strip()
+    command = ["test", case.id] if case.suite else ["run", f"--case={case.id}"]
+    return f"{shlex.join(['repromatrix', *command, *words])} {options}".strip()
 
 
 def _build_for(case: Case) -> list[str]:
@@ -53,7 +54,7 @@ def rerun_command(result: Result, case: Case, options: str | None) -> str:
 def what_is_missing(verdict: Verdict, options: str | None) -> tuple[str, str] | None:
     """For a case with no verdict: what it lacks, and a command that would supply that."""
     case = verdict.case
-    if verdict.has_bug or verdict.workaround_results:
+    if verdict.has_bug or verdict.workaround_results or case.suite:
         return None
     results = [result for timeline in verdict.timelines for result in timeline.results]
     results = [result for result in results if not result.on_cpu]

@@ -51,18 +51,23 @@ def write_report(folder: Path, contents: ReportContents) -> Path:
     return folder / "index.html"
 
 
-def _files(contents: ReportContents) -> Iterator[tuple[str, str]]:
-    verdicts = by_urgency(contents.verdicts)
+def pages_of(verdicts: list[Verdict], folder_options: str | None = "") -> Iterator[tuple[str, str]]:
+    """What an overview links to, apart from the files that hold every verdict."""
     versions = notable_versions(verdicts)
-    yield from _case_files(verdicts, versions, contents.folder_options)
+    yield from _case_files(verdicts, versions, folder_options)
     yield from _release_pages(verdicts, versions)
     yield "upgrade.html", _upgrade_page(verdicts, versions)
-    yield "status.json", as_json(status_document(contents.verdicts, contents.problems))
     yield SCHEMA.name, SCHEMA.read_text(encoding="utf-8")
+
+
+def _files(contents: ReportContents) -> Iterator[tuple[str, str]]:
+    verdicts = by_urgency(contents.verdicts)
+    yield from pages_of(verdicts, contents.folder_options)
+    yield "status.json", as_json(status_document(contents.verdicts, contents.problems))
     yield "junit.xml", junit(contents.verdicts)
     yield "summary.md", markdown.summary(verdicts, contents.news or (), contents.problems)
     # Last, so that the overview never links to a page that is not there yet.
-    yield "index.html", _overview(contents, verdicts, versions)
+    yield "index.html", _overview(contents, verdicts, notable_versions(verdicts))
 
 
 def _render(template: str, **values: object) -> str:

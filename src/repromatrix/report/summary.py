@@ -8,6 +8,7 @@ from repromatrix.analysis.timeline import State, Timeline
 from repromatrix.analysis.verdict import Verdict
 from repromatrix.judge.evidence import timed_out
 from repromatrix.model.cell import torch_order
+from repromatrix.model.reason import Code
 from repromatrix.model.signature import Signature
 from repromatrix.model.text import first_line, listing
 from repromatrix.model.verdict import (
@@ -36,6 +37,8 @@ def summarise(verdict: Verdict, with_advice: bool = True) -> str:
         return _no_verdict(verdict.results)
     lead = verdict.deciding[0]
     points = lead.points
+    if verdict.case.suite and not verdict.has_bug:
+        return _summarise_test(points)
     if not verdict.criterion.is_known and (story := _without_symptom(verdict, with_advice)):
         return story
     if lead.status is Status.INCONCLUSIVE:
@@ -82,6 +85,20 @@ def _no_verdict(results: Sequence[Result]) -> str:
     elif outcome is not Outcome.NOT_RUN:
         reason = f"{outcome.replace('-', ' ')} ({reason})"
     return sentence([reason], "No verdict")
+
+
+def _summarise_test(points: Sequence[Result]) -> str:
+    """For a test that has no failure of its own."""
+    if not any(point.outcome in MEASURED for point in points):
+        return _no_verdict(points)
+    after_others = [point for point in points if point.reason.code is Code.FAILS_AFTER_OTHERS]
+    others = [point for point in points if point not in after_others]
+    clauses = [
+        _clause("fails only after other tests", where(points, after_others.__contains__)),
+        _clause("passes", where_outcome(others, Outcome.PASSES)),
+        _clause("no verdict", where(others, lambda point: point.outcome is not Outcome.PASSES)),
+    ]
+    return sentence(clauses)
 
 
 def _flakiness(points: Sequence[Result]) -> str:

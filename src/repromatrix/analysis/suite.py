@@ -1,0 +1,117 @@
+"""What the verdicts on a suite's tests add up to: what changed, and where the suite passes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+from repromatrix.analysis.constraint import specifier_of
+from repromatrix.analysis.verdict import Verdict
+from repromatrix.model.cell import Channel, channel_of, minor_of, torch_order
+from repromatrix.model.reason import Code
+from repromatrix.model.suite import has_failed
+from repromatrix.model.verdict import MEASURED, Outcome, Result
+
+
+class Kind(Enum):
+    """What a test does across the cells in which the suite ran. The value is its key in JSON."""
+
+    CHANGED = "changed"
+    FAILS_AFTER_OTHERS = "fail_after_others"
+    NEVER_PASSES = "never_pass"
+    NO_VERDICT = "no_verdict"
+    SKIPPED = "skipped"
+    PASSES = "pass_everywhere"
+
+
+@dataclass(frozen=True)
+class Support:
+    """The torch releases on which some tests all pass, or are skipped."""
+
+    # None if there is no such release.
+    specifier: str | None
+    # Those that it admits, though the suite did not run on them.
+    untested: list[str]
+    admitted: list[str]
+
+
+def is_failure(result: Result) -> bool:
+    """Whether pytest would call it one, whatever the cause."""
+    if result.outcome in MEASURED:
+        return result.outcome is not Outcome.PASSES
+    return bool(result.evidence and has_failed(result.evidence))
+
+
+def stopped_early(whole: Result) -> bool:
+    return whole.reason.code is Code.PYTEST_STOPPED
+
+
+def kind_of(test: Verdict, whole: Verdict) -> Kind:
+    ran = {(one.trial.cell, one.platform) for one in whole.results if one.attempts}
+    failures = [result for result in test.results if is_failure(result)]
+    if not failures:
+        passed = {(r.trial.cell, r.platform) for r in test.results if r.outcome is Outcome.PASSES}
+        return Kind.PASSES if passed and ran <= passed else Kind.SKIPPED
+    judged = [result for result in failures if result.outcome in MEASURED]
+    if not judged:
+        return Kind.NO_VERDICT
+    if all(result.reason.code is Code.FAILS_AFTER_OTHERS for result in judged):
+        return Kind.FAILS_AFTER_OTHERS
+    return Kind.CHANGED if any(result.passed for result in test.results) else Kind.NEVER_PASSES
+
+
+def support_of(whole: Verdict, tests: Iterable[Verdict]) -> Support:
+    """An untested release is admitted only if the suite passes on the tested ones around it."""
+    failing = {result.torch for test in tests for result in test.results if is_failure(result)}
+    by_version = defaultdict(list)
+    for result in whole.results:
+        by_version[result.torch].append(result)
+    passes = {}
+    for version, results in by_version.items():
+        if version in failing or any(map(stopped_early, results)):
+            passes[version] = False
+        elif any(result.outcome in MEASURED for result in results):
+            passes[version] = True
+        elif any(result.outcome is Outcome.UNSUPPORTED or result.attempts for result in results):
+            passes[version] = False
+
+    known = {*whole.releases, *passes}
+    releases = sorted((v for v in known if channel_of(v) is Channel.STABLE), key=torch_order)
+    tested = [version for version in releases if version in passes]
+    # The next release may fail as a nightly or a candidate does.
+    is_capped = bool(tested) and any(
+        not passes[version] and minor_of(version) >= minor_of(tested[-1])
+        for version in _newest_prereleases(passes)
+    )
+
+    def is_admitted(release: str) -> bool:
+        older = [passes[v] for v in tested if torch_order(v) <= torch_order(release)]
+        newer = [passes[v] for v in tested if torch_order(v) >= torch_order(release)]
+        return bool(older) and older[-1] and (newer[0] if newer else not is_capped)
+
+    admitted = list(filter(is_admitted, releases))
+    specifier = specifier_of(admitted, releases, is_capped) if admitted else None
+    return Support(specifier, [v for v in admitted if v not in passes], admitted)
+
+
+def _newest_prereleases(versions: Iterable[str]) -> Iterable[str]:
+    newest = {channel_of(version): version for version in sorted(versions, key=torch_order)}
+    return [version for channel, version in newest.items() if channel is not Channel.STABLE]
+
+
+def failing_ranges(test: Verdict) -> Sequence[tuple[str | None, str | None]]:
+    """From which version it fails, and from which it passes again. Empty unless that is firm."""
+    changes = [change for timeline in test.deciding[:1] for change in timeline.changes]
+    if not all(change.firm for change in changes):
+        return []
+    ranges: list[tuple[str | None, str | None]] = []
+    for change in changes:
+        version, is_open = change.after.torch.removesuffix("rc"), ranges and not ranges[-1][1]
+        # A change can show twice: on main, and in the release that follows.
+        if change.kind != "fixed" and not is_open:
+            ranges.append((version, None))
+        elif change.kind == "fixed" and is_open:
+            ranges[-1] = ranges[-1][0], version
+        elif change.kind == "fixed" and not ranges:
+            ranges.append((None, version))
+    return ranges

@@ -1,0 +1,176 @@
+"""The project in the current folder, with its tests and what they need, as one case."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from email import message_from_bytes
+from email.message import Message
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+
+from repromatrix.cases.checkout import read_checkout
+from repromatrix.cases.overrides import Overrides
+from repromatrix.cases.pyproject import Pyproject, checked, read_pyproject, read_requirements
+from repromatrix.cases.sources import uv_sources
+from repromatrix.commands.packages import added_packages, with_packages
+from repromatrix.environments.git import GitError, git
+from repromatrix.environments.own import OwnCode, unpacked
+from repromatrix.model.case import Case, Suite, Traits, package_name
+from repromatrix.model.errors import InputError, suggest
+from repromatrix.model.suite import WHOLE_SUITE
+from repromatrix.model.text import digest, listing
+
+# For each test. One that is the first to use Inductor also waits for its set-up.
+TEST_TIMEOUT = 300.0
+NO_TESTS = "pytest found no tests. Run this in your project's folder, or name the tests' path."
+# Those of the first of these that a project has are installed, unless an option names others.
+_USUAL_NAMES = (("test", "tests", "testing"), ("dev",))
+# Reports of test runs, which would make each run look like one of new code.
+_BY_PRODUCTS = re.compile(r"(^|/)\.(coverage($|\.)|git$)")
+
+
+@dataclass(frozen=True)
+class SuiteRequest:
+    paths: Sequence[str] = ()
+    globs: Sequence[str] = ()
+    arguments: Sequence[str] = ()
+    groups: Sequence[str] = ()
+    extras: Sequence[str] = ()
+    requirement_files: Sequence[Path] = ()
+    # Those of --with.
+    packages: Sequence[str] = ()
+    variables: Sequence[str] = ()
+    network: bool = False
+    # False if every cell is an existing environment, which has what it has.
+    installs: bool = True
+
+
+def suite_case(request: SuiteRequest, reports: Path, note: Callable[[str], None]) -> Case:
+    paths = tuple(map(_inside_the_project, request.paths))
+    variables = tuple(sorted(Overrides(variables=tuple(request.variables)).settings().env.items()))
+    pyproject = read_pyproject(Path("pyproject.toml"))
+    is_package = pyproject.project or pyproject.build_system or Path("setup.py").is_file()
+    own = added_packages(["."])[0] if is_package and pyproject.tool.uv.package else None
+    metadata = _metadata(own, pyproject)
+
+    files, executables = read_checkout(Path(), _listed(own, paths), reports)
+    files = tuple(file for file in files if not _BY_PRODUCTS.search(file[0]))
+    code = [(name, data) for name, data in files if name.endswith(".py")]
+    if not (paths or request.arguments or any("test" in name.lower() for name, _ in files)):
+        raise InputError(NO_TESTS)
+    compiles = any(b"torch.compile" in data for _, data in code)
+
+    case = _with_dependencies(request, own, pyproject, metadata, note)
+    suite = Suite(paths, tuple(request.globs), tuple(executables))
+    contents = [(name, hashlib.sha256(data).hexdigest()) for name, data in files]
+    inputs = (suite, tuple(request.arguments), variables, request.network, case.requirements(()))
+    return replace(
+        case,
+        digest=digest(contents, inputs),
+        timeout=TEST_TIMEOUT,
+        compiles=compiles,
+        # Its tests run as in plain pytest, and so get no compiler cache.
+        traits=Traits(compiles=compiles, inspects_toolchain=True),
+        network=request.network,
+        variables=variables,
+        arguments=tuple(request.arguments),
+        files=files,
+        suite=suite,
+    )
+
+
+def _inside_the_project(text: str) -> str:
+    path, separator, rest = text.partition("::")
+    if not os.path.exists(path):
+        raise InputError(f"{path}: no such file or folder. Put pytest's own arguments after --.")
+    if not Path(path).resolve().is_relative_to(Path.cwd()):
+        raise InputError(f"{path}: it is outside this folder. Run this in its project's folder.")
+    return f"{Path(path).resolve().relative_to(Path.cwd())}{separator}{rest}"
+
+
+def _listed(own: OwnCode | None, paths: Sequence[str]) -> list[str]:
+    """What git does not ignore, and all of the package, in which a build may have made files."""
+    options = ["--cached", "--others", "--exclude-standard", "-z"]
+    try:
+        names = list(filter(None, git(Path(), "ls-files", *options).split("\0")))
+    except GitError:
+        names = []
+    named = [path.partition("::")[0] for path in paths if path != "."]
+    return [*(names or ["."]), *(own.modules if own else ()), *named]
+
+
+def _metadata(own: OwnCode | None, pyproject: Pyproject) -> Message:
+    """That of its wheel, which is the same whichever tool builds it."""
+    for name, data in unpacked([own.requirement] if own else []).items():
+        if re.fullmatch(r"[^/]+\.dist-info/METADATA", name):
+            return message_from_bytes(data)
+    metadata = Message()
+    for text in pyproject.project.dependencies if pyproject.project else ():
+        metadata["Requires-Dist"] = checked(text, "pyproject.toml: dependencies")
+    return metadata
+
+
+def _with_dependencies(
+    request: SuiteRequest,
+    own: OwnCode | None,
+    pyproject: Pyproject,
+    metadata: Message,
+    note: Callable[[str], None],
+) -> Case:
+    groups, extras = _groups_and_extras(request, pyproject, metadata)
+    texts = [text for group in groups for text in pyproject.group(group)]
+    texts += [text for path in request.requirement_files for text in read_requirements(path)]
+    sources = []
+    for text in list(texts):
+        if text.startswith((".", "/", "git+")):
+            texts.remove(text)
+            folder, _, more = text.removesuffix("]").partition("[")
+            extras += more.split(",") if more and folder in (".", "./") else []
+            sources.append(folder)
+    if own and extras:
+        texts.append(f"{own.name}[{','.join(extras)}]")
+    names = [*(f"the group {one}" for one in groups), *(f"the extra {one}" for one in extras)]
+    names += map(str, request.requirement_files)
+    note(f"The tests get {listing([*([own.name] if own else []), 'pytest', *names])}.")
+
+    required = [Requirement(text) for text in metadata.get_all("Requires-Dist", [])]
+    always = [one for one in required if not one.marker]
+    torches = (one.specifier for one in always if canonicalize_name(one.name) == "torch")
+    texts += [] if own else map(str, required)
+    # A range of torch stays, for the resolver to check. A URL would replace the cell's.
+    texts = [t for t in texts if package_name(t) != "torch" or Requirement(t).specifier]
+    case = Case(
+        WHOLE_SUITE,
+        source="",
+        digest="",
+        dependencies=("pytest", *texts),
+        requires_torch=str(SpecifierSet(",".join(map(str, torches)))),
+        requires_python=metadata.get("Requires-Python", ""),
+        uv_sources=uv_sources(pyproject.tool.uv, [*texts, *map(str, always)], Path()),
+    )
+    packages = (*sources, *(["."] if own else []), *request.packages)
+    return with_packages(case, Overrides(requirements=packages), Path("pyproject.toml"))
+
+
+def _groups_and_extras(
+    request: SuiteRequest, pyproject: Pyproject, metadata: Message
+) -> tuple[list[str], list[str]]:
+    offered = [str(canonicalize_name(name)) for name in metadata.get_all("Provides-Extra", [])]
+    for extra in request.extras:
+        if canonicalize_name(extra) not in offered:
+            raise InputError(
+                f"--extra: the project has no extra '{extra}'. {suggest(extra, offered)}"
+            )
+    if request.groups or request.extras or request.requirement_files or not request.installs:
+        return [*request.groups], [*request.extras]
+    for names in _USUAL_NAMES:
+        groups = [name for name in names if name in pyproject.all_groups]
+        extras = [name for name in names if name in offered]
+        if groups or extras:
+            return groups, extras
+    return [], []

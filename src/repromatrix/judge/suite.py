@@ -1,0 +1,109 @@
+"""What one run of pytest means, for a whole suite or for one test. pytest's word is taken."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+from repromatrix.judge.early_failure import early_failure
+from repromatrix.judge.evidence import Evidence, gather
+from repromatrix.judge.faults import host_fault
+from repromatrix.judge.signatures import signatures_of
+from repromatrix.model.case import Case
+from repromatrix.model.reason import Code, Reason
+from repromatrix.model.records import Attempt, PytestReport
+from repromatrix.model.signature import Signature
+from repromatrix.model.suite import WHOLE_SUITE, own_report
+from repromatrix.model.text import first_line
+from repromatrix.model.verdict import Outcome
+
+# How pytest tells of an exception, of a path that it cannot use, and of a wrong argument.
+_ERROR_LINE = re.compile(r"E   \w|ERROR: |.*: error: ")
+_Finding = tuple[Outcome, Reason, Signature | None]
+
+
+def judge_pytest_run(attempt: Attempt, case: Case, symptom: Signature | None) -> _Finding:
+    report = own_report(attempt)
+    # The output of a whole run holds each test's errors, which are no fault of the others.
+    is_own_log = report or attempt.ending.exit_code != 0
+    if fault := host_fault(gather(attempt if is_own_log else _silent(attempt)), ()):
+        return Outcome.ERROR, fault, None
+    if case.id == WHOLE_SUITE:
+        return *_judge_suite(attempt), None
+    if not report:
+        return Outcome.NOT_RUN, why_not_reported(case.id, attempt, attempt.reports), None
+    if report.outcome == "passed":
+        return Outcome.PASSES, Reason(Code.PYTEST_PASSED), None
+    if report.outcome != "failed":
+        code = Code.PYTEST_SKIPPED if report.outcome == "skipped" else Code.PYTEST_XFAILED
+        return Outcome.NOT_RUN, Reason(code, {"last_line": first_line(report.text)}), None
+
+    evidence = gather(attempt)
+    early = early_failure(evidence, case)
+    # Unlike in a script, a name that torch lacks is a failure: the library does not work there.
+    if early and (early[0] is Outcome.ERROR or early[1].code is Code.WANTS_DOWNLOAD):
+        return *early, None
+    signature = _signature(evidence, report)
+    if evidence.stopped_by and not attempt.limits.isolated_retry:
+        return Outcome.FAILS_DIFFERENTLY, signature.reason, None
+    outcome = Outcome.REPRODUCES if signature == symptom else Outcome.FAILS_DIFFERENTLY
+    return outcome, signature.reason, signature
+
+
+def _silent(attempt: Attempt) -> Attempt:
+    return replace(attempt, log="", probe=replace(attempt.probe, raised=(), compile_failures=()))
+
+
+def _judge_suite(attempt: Attempt) -> tuple[Outcome, Reason]:
+    if attempt.ending.exit_code != 0:
+        return Outcome.NOT_RUN, _why_it_stopped(attempt)
+    tally = Counter(one.outcome for one in attempt.reports if is_counted(one))
+    if not tally:
+        return Outcome.NOT_RUN, Reason(Code.NO_TEST_RAN)
+    counts = ", ".join(f"{number} {outcome}" for outcome, number in sorted(tally.items()))
+    outcome = Outcome.PASSES if tally["passed"] else Outcome.NOT_RUN
+    reason = Reason(Code.PYTEST_TALLY, {"counts": counts})
+    return Outcome.REPRODUCES if tally["failed"] else outcome, reason
+
+
+def is_counted(report: PytestReport) -> bool:
+    """As in pytest's own summary, a file counts only if it could not be collected."""
+    return not report.is_collector or report.outcome != "passed"
+
+
+def _why_it_stopped(attempt: Attempt) -> Reason:
+    lines = [line for line in attempt.log.split("\n") if line.strip()]
+    errors = [line for line in lines if _ERROR_LINE.match(line)]
+    ending = attempt.ending
+    how = ending.stopped_by and f"at its {ending.stopped_by} limit"
+    how = how or f"with {ending.signal or f'exit {ending.exit_code}'}"
+    last_line = first_line((errors or lines or [""])[-1].removeprefix("E "))
+    return Reason(Code.PYTEST_STOPPED, {"how": how, "last_line": last_line})
+
+
+def why_not_reported(node_id: str, run: Attempt, reports: Iterable[PytestReport]) -> Reason:
+    """`reports` are those of the run that did not pass."""
+    for one in reports:
+        if one.is_collector and node_id.startswith((f"{one.id}::", f"{one.id}/")):
+            code = Code.NOT_COLLECTED if one.outcome == "failed" else Code.PYTEST_SKIPPED
+            why = first_line(one.text) if one.outcome != "failed" else ""
+            return Reason(code, {"collector": one.id, "last_line": why})
+    return _why_it_stopped(run) if run.ending.exit_code != 0 else Reason(Code.NO_SUCH_TEST)
+
+
+def _signature(evidence: Evidence, report: PytestReport) -> Signature:
+    ending = report.ending
+    if ending and ending.exit_code is not None:
+        reason = Reason(Code.ENDED_PYTEST, {"status": ending.exit_code})
+        return Signature("exit", str(ending.exit_code), reason=reason)
+    if not (ending or report.links):
+        # As for a strict xfail that passed.
+        reason = Reason(Code.EXCEPTION, {"exception": first_line(report.text)})
+        return Signature("exception", "Failed", (first_line(report.text),), reason=reason)
+    signature = signatures_of(evidence)[0]
+    if signature.name != "AssertionError" or not report.links:
+        return signature
+    # Two assertions can have like messages, and one that pytest explains shows changing values.
+    link = report.links[0]
+    words = () if link.message.startswith("assert ") else signature.words
+    return replace(signature, words=words, statement=link.statement)

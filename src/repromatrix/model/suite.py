@@ -1,0 +1,51 @@
+"""A test suite as a source of cases.
+
+The whole suite is one case, whose attempt is one pass of pytest over it. Each test that a pass
+reports is a case too, and its part of that pass is an attempt of its own.
+"""
+
+import json
+from dataclasses import replace
+
+from repromatrix.model.case import Case
+from repromatrix.model.records import Attempt, Ending, PytestReport, Raised
+
+# No node id has this name, since each starts with a path.
+WHOLE_SUITE = "the whole suite"
+
+
+def case_of_test(suite: Case, node_id: str) -> Case:
+    words = json.dumps([node_id, *suite.arguments], ensure_ascii=False)
+    return replace(suite, id=node_id, source=f"import pytest\n\nexit(pytest.main({words}))\n")
+
+
+def attempt_of_test(run: Attempt, report: PytestReport) -> Attempt:
+    """What this test alone contributed to a run of pytest."""
+    raised = (Raised("main", report.links),) if report.links else ()
+    exit_code = int(report.outcome == "failed")
+    return replace(
+        run,
+        id=f"{run.id}/{report.id}",
+        trial=replace(run.trial, case=report.id),
+        ending=report.ending or Ending(report.seconds, exit_code),
+        probe=replace(
+            run.probe, raised=raised, requested_exit=None, dead_workers=(), compile_failures=()
+        ),
+        log=report.text,
+        reports=(report,),
+    )
+
+
+def own_report(attempt: Attempt) -> PytestReport | None:
+    """None for the whole suite, and for a test that pytest did not get to."""
+    return next((one for one in attempt.reports[:1] if one.id == attempt.trial.case), None)
+
+
+def has_failed(attempt: Attempt) -> bool:
+    report = own_report(attempt)
+    return report is not None and report.outcome == "failed"
+
+
+def ran_alone(attempt: Attempt) -> bool:
+    report = own_report(attempt)
+    return report is None or report.is_alone

@@ -1,0 +1,180 @@
+"""A suite's findings as one document, which the terminal, the page and the Markdown all render."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from repromatrix.analysis.suite import (
+    Kind,
+    Support,
+    failing_ranges,
+    is_failure,
+    kind_of,
+    support_of,
+)
+from repromatrix.analysis.verdict import Verdict
+from repromatrix.model.cell import Channel, channel_of, torch_order
+from repromatrix.model.reason import Code, Reason
+from repromatrix.model.text import count, first_line, listing
+from repromatrix.model.verdict import SHOWS_BUG, Outcome, Result
+from repromatrix.privacy import publishable
+from repromatrix.report.document import Document, status_document
+from repromatrix.report.reasons import describe_reason
+from repromatrix.report.summary import summarise
+from repromatrix.report.wording import sentence, version_ranges, where
+
+# The kinds of tests that are listed, in the order in which they are. The others are only counted.
+TITLES = {
+    Kind.CHANGED.value: "What changed between torch versions",
+    Kind.FAILS_AFTER_OTHERS.value: "Tests that fail only after others, which is not torch's doing",
+    Kind.NEVER_PASSES.value: "Tests that fail on every version that runs them",
+    Kind.NO_VERDICT.value: "Tests that the machine or the network failed",
+}
+
+
+def suite_document(whole: Verdict, tests: Sequence[Verdict], problems: Sequence[str]) -> Document:
+    return status_document(tests, problems) | {"suite": suite_findings(whole, tests)}
+
+
+def suite_findings(whole: Verdict, tests: Sequence[Verdict]) -> Document:
+    by_kind: dict[Kind, list[Verdict]] = {kind: [] for kind in Kind}
+    for test in tests:
+        by_kind[kind_of(test, whole)].append(test)
+    support = support_of(whole, tests)
+    return {
+        "counts": {kind.value: len(some) for kind, some in by_kind.items()},
+        **{key: _failures(by_kind[Kind(key)]) for key in TITLES},
+        "cells": [
+            {"cell": one.trial.cell.id, "outcome": one.outcome.value, "reason": _text(one.reason)}
+            for one in whole.results
+        ],
+        "specifier": support.specifier,
+        "untested": support.untested,
+        "notes": _notes(whole, support, by_kind),
+    }
+
+
+def _text(reason: Reason) -> str:
+    return publishable(first_line(describe_reason(reason), 300))
+
+
+def _failures(tests: list[Verdict]) -> list[Document]:
+    """The commonest first. A test that fails in two ways is under both."""
+    words: dict[object, str] = {}
+    groups: dict[object, dict[tuple[str, str | None], list[str]]] = defaultdict(dict)
+    for test in tests:
+        by_failure = defaultdict(list)
+        for result in filter(is_failure, test.results):
+            by_failure[_key_of(result)].append(result)
+        for key, results in by_failure.items():
+            reason = results[-1].reason
+            inner = reason.data.get("failure")
+            words.setdefault(key, _text(inner if isinstance(inner, Reason) else reason))
+            groups[key].setdefault(_history(test, results), []).append(test.case.id)
+    return [
+        {
+            "failure": words[key],
+            "verdicts": [
+                {"summary": publishable(summary), "xfail": xfail, "tests": ids}
+                for (summary, xfail), ids in groups[key].items()
+            ],
+        }
+        for key in sorted(groups, key=lambda key: -sum(map(len, groups[key].values())))
+    ]
+
+
+def _key_of(result: Result) -> object:
+    """Between tests, one message is one failure, whichever line it came from."""
+    signature = result.signature
+    if signature is None:
+        return describe_reason(result.reason)
+    return replace(signature, statement="") if signature.phrase else signature
+
+
+def _history(test: Verdict, failures: list[Result]) -> tuple[str, str | None]:
+    """What is known of one way in which a test fails, and the mark that expects it."""
+    if any(result.outcome in SHOWS_BUG for result in failures):
+        return summarise(test), _xfail(test, failures[-1])
+    versions = {result.torch for result in failures}
+    points = list({result.torch: result for result in test.results}.values())
+    clauses = [f"fails in this way {where(points, lambda point: point.torch in versions)}"]
+    if all(result.reason.code is Code.FAILS_AFTER_OTHERS for result in failures):
+        clauses.append("passes alone")
+    return sentence(clauses), None
+
+
+def _xfail(test: Verdict, failure: Result) -> str | None:
+    """Only `>=` and `<` compare rightly with a version such as 2.8.0+cpu."""
+    reports = failure.evidence.reports if failure.evidence else ()
+    if not failing_ranges(test) or any(report.is_collector for report in reports):
+        return None
+    conditions = [
+        " ".join(filter(None, [low and f'"{low}" <=', "torch.__version__", high and f'< "{high}"']))
+        if high
+        else f'torch.__version__ >= "{low}"'
+        for low, high in failing_ranges(test)
+    ]
+    reason = json.dumps(first_line(_text(failure.reason), 80), ensure_ascii=False)
+    # A crash or a hang would take the whole run with it.
+    run = ", run=False" if any(report.ending for report in reports) else ""
+    return f"@pytest.mark.xfail({' or '.join(conditions)}, reason={reason}{run})"
+
+
+def _notes(whole: Verdict, support: Support, by_kind: dict[Kind, list[Verdict]]) -> list[str]:
+    notes = []
+    if support.specifier:
+        known = {*whole.releases, *support.admitted}
+        releases = sorted((v for v in known if channel_of(v) is Channel.STABLE), key=torch_order)
+        future = "" if "<" in support.specifier else "any newer release"
+        untested = ", and ".join(filter(None, [version_ranges(support.untested, releases), future]))
+        notes.append(
+            f"It admits, untested: {untested}." if untested else "It admits only tested releases."
+        )
+
+    unchanged = len(by_kind[Kind.FAILS_AFTER_OTHERS]) + len(by_kind[Kind.NEVER_PASSES])
+    rest = support_of(whole, [*by_kind[Kind.CHANGED], *by_kind[Kind.NO_VERDICT]])
+    has_rest = by_kind[Kind.CHANGED] or by_kind[Kind.PASSES]
+    if has_rest and rest.specifier and rest.specifier != support.specifier:
+        notes.append(
+            f"Apart from {count(unchanged, 'failing test')} that no change of torch explains, "
+            f"it passes on {rest.specifier}."
+        )
+
+    skipped = defaultdict(set)
+    for test in (*by_kind[Kind.SKIPPED], *by_kind[Kind.CHANGED]):
+        passing = {result.torch for result in test.results if result.outcome is Outcome.PASSES}
+        for version in set(support.admitted) - set(support.untested) - passing if passing else ():
+            skipped[version].add(test.case.id)
+    if skipped:
+        versions = listing(sorted(skipped, key=torch_order))
+        tests = count(len(set().union(*skipped.values())), "test")
+        notes.append(f"On {versions}, it leaves out {tests} that other versions pass.")
+    return notes
+
+
+def headline(findings: Document) -> str:
+    counts = findings["counts"]
+    return f"{counts[Kind.CHANGED.value]} of {count(sum(counts.values()), 'test')} changed"
+
+
+def count_line(findings: Document) -> str:
+    passing, skipped = (findings["counts"][kind.value] for kind in (Kind.PASSES, Kind.SKIPPED))
+    text = f"{count(passing, 'test')} {'passes' if passing == 1 else 'pass'} everywhere."
+    return text + (f" Skipped or not run in at least one cell: {skipped}." if skipped else "")
+
+
+def specifier_line(findings: Document) -> str:
+    if findings["specifier"]:
+        return f"The whole suite passes on {findings['specifier']}"
+    return "The whole suite passes on no release that was tested."
+
+
+def xfail_marks(findings: Document) -> dict[str, list[str]]:
+    """The tests that each mark is for."""
+    marks: dict[str, list[str]] = defaultdict(list)
+    for failure in findings[Kind.CHANGED.value]:
+        for verdict in failure["verdicts"]:
+            if verdict["xfail"]:
+                marks[verdict["xfail"]] += verdict["tests"]
+    return marks

@@ -1,0 +1,176 @@
+"""`test`, with the real pytest on stand-in wheels of torch."""
+
+import json
+import textwrap
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from repromatrix.report.document import SCHEMA
+from support.workspace import own_package
+
+BOTH = ("--torch", "2.10,2.11")
+FILES = {
+    "tests/sizes.txt": "3",
+    "tests/conftest.py": """
+        import pathlib, pytest
+
+        @pytest.fixture
+        def size():
+            return int(pathlib.Path(__file__).with_name("sizes.txt").read_text())
+    """,
+    "tests/test_ops.py": """
+        import helper, mine, os, pytest, torch
+
+        IS_NEW, seen = torch.release >= (2, 11), []
+
+        @pytest.mark.parametrize("n", [1, "a b"])
+        def test_fixed(n, size):
+            seen.append(n)
+            assert size == 3 and mine.works
+            assert IS_NEW or n == 1, "the bug"
+
+        def test_after_others():
+            assert not (IS_NEW and seen)
+
+        def test_always():
+            raise (KeyError if IS_NEW else ValueError)("mine")
+
+        @pytest.mark.skipif(not IS_NEW, reason="too old")
+        def test_skipped():
+            pass
+    """,
+}
+
+
+def library(workspace, index, files):
+    index.add_torch("2.10.0", "2.11.0")
+    index.add_pytest()
+    index.add("helper", "1.0")
+    own_package(workspace.folder, "mine", "works = True")
+    settings = '[dependency-groups]\ntest = ["helper"]\n[tool.pytest.ini_options]\naddopts = "-x"\n'
+    with (workspace.folder / "pyproject.toml").open("a") as file:
+        file.write(settings)
+    (workspace.folder / "tests").mkdir()
+    for name, text in files.items():
+        workspace.write(name, textwrap.dedent(text))
+    return workspace
+
+
+def test_a_suite_gets_a_verdict_for_each_test_and_advice(workspace, index):
+    project = library(workspace, index, FILES)
+    output = project.cli("test", *BOTH, "--json")
+    jsonschema.validate(output.document, json.loads(SCHEMA.read_text()))
+    found = {
+        case["id"].partition("::")[2]: [(r["outcome"], r["attempts"]) for r in case["results"]]
+        for case in output.document["cases"]
+    }
+    assert found == {
+        "test_fixed[1]": [("passes", 1), ("passes", 1)],
+        "test_fixed[a b]": [("reproduces", 3), ("passes", 3)],
+        "test_after_others": [("passes", 3), ("fails-differently", 6)],
+        "test_always": [("fails-differently", 1), ("reproduces", 1)],
+        "test_skipped": [("not-run", 1), ("passes", 1)],
+    }
+
+    again = project.cli("test", *BOTH, "--fail-on", "reproduces", status=1)
+    assert again.attempts == 0
+    assert "  AssertionError: the bug\n    Fixed in 2.11.0" in again.out
+    assert "2 failing tests that no change of torch explains, it passes on torch>=2.11" in again.out
+    assert again.out.endswith(
+        '@pytest.mark.xfail(torch.__version__ < "2.11.0", reason="AssertionError: the bug")\n'
+    )
+    page = Path(again.out.partition("Report: ")[2].partition("\n")[0]).read_text()
+    assert "1 of 5 tests changed" in page
+
+
+HAZARDS = {
+    "tests/test_a_import.py": "import torch\ntorch.missing\ndef test_it(): pass",
+    "tests/test_b_import.py": "import os\nos.abort()",
+    "tests/test_c.py": """
+        import os, signal, time, pytest, unittest
+
+        def test_first(): pass
+        def test_crash(): os.kill(os.getpid(), signal.SIGSEGV)
+        def test_hang(): time.sleep(600)
+        def test_exit(): os._exit(0)
+        def test_pytest_exit(): pytest.exit("enough")
+
+        @pytest.mark.xfail
+        def test_xfail(): assert False
+
+        @pytest.mark.xfail(strict=True)
+        def test_xpass(): pass
+
+        class Old(unittest.TestCase):
+            def test_subtests(self):
+                with self.subTest():
+                    self.fail("inner")
+
+        def test_last(): pass
+    """,
+}
+
+
+@pytest.mark.e2e
+def test_a_crash_or_a_hang_loses_no_other_result(workspace, index):
+    project = library(workspace, index, HAZARDS)
+    output = project.cli("test", "--torch", "2.10", "--timeout", "1", "--json")
+    found = {case["id"].rpartition(":")[2]: case["results"][0] for case in output.document["cases"]}
+    reasons = {name: one["reason"] for name, one in found.items() if one["outcome"] == "reproduces"}
+    assert reasons == {
+        "tests/test_a_import.py": "AttributeError: module 'torch' has no attribute 'missing'",
+        "tests/test_b_import.py": "crashed with SIGABRT",
+        "test_crash": "crashed with SIGSEGV",
+        "test_hang": "timed out after 2 s, alone",
+        "test_exit": "it ended pytest's process, with exit 0",
+        "test_pytest_exit": "it ended pytest's process, with exit 2",
+        "test_xpass": "[XPASS(strict)]",
+        "test_subtests": "AssertionError: inner",
+    }
+    others = {name: one["outcome"] for name, one in found.items() if name not in reasons}
+    assert others == {"test_first": "passes", "test_xfail": "not-run", "test_last": "passes"}
+
+
+@pytest.mark.e2e
+def test_a_conflict_is_unsupported_in_its_cell_alone_and_an_edit_is_news(workspace, index):
+    files = {"tests/test_it.py": "import mine\ndef test_it(): assert mine.works"}
+    project = library(workspace, index, files)
+    index.add("modern", "1.0", requires=["torch>=2.11"])
+    project.write("needs.txt", "\ufeff# For the tests\r\n-e .\r\nmodern  # new\r\n")
+    arguments = ["test", *BOTH, "-r", "needs.txt", "--json", "--fail-on", "regression"]
+    output = project.cli(*arguments)
+    assert output.outcomes("tests/test_it.py::test_it") == ["unsupported", "passes"]
+    assert output.document["suite"]["specifier"] == "torch>=2.11.0"
+
+    project.write("mine.py", "works = False")
+    assert "passed, but now shows" in project.cli(*arguments, status=1).err
+    assert "found no tests" in project.cli(*arguments, "--", "-k", "none", status=2).err
+    assert "--nonsense" in project.cli(*arguments, "--", "--nonsense", status=2).err
+
+
+@pytest.mark.e2e
+def test_a_conftest_that_a_torch_breaks_is_dated_and_its_tests_do_not_pass(workspace, index):
+    conftest = "import torch\nassert torch.release < (2, 11), 'gone'"
+    files = {"tests/conftest.py": conftest, "tests/test_it.py": "def test_it(): pass"}
+    output = library(workspace, index, files).cli("test", *BOTH, "--json")
+    assert output.case("conftest.py")["summary"].startswith("Regressed in 2.11.0;")
+    assert output.outcomes("tests/test_it.py::test_it") == ["passes", "not-run"]
+    assert output.document["suite"]["specifier"] == "torch>=2.10.0,<2.11.0"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "broken", "message"),
+    [
+        (["tests/lost.py"], {}, "tests/lost.py: no such file"),
+        (["--group", "tets"], {}, "Did you mean 'test'?"),
+        (["--extra", "gpu"], {}, "has no extra 'gpu'"),
+        ([], {"backend.py": "broken"}, "Make `uv build` work there"),
+        ([], {"pyproject.toml": "[project"}, "pyproject.toml: not valid TOML"),
+    ],
+)
+def test_bad_input_installs_nothing(workspace, index, arguments, broken, message):
+    project = library(workspace, index, FILES | broken)
+    assert message in project.cli("test", *BOTH, *arguments, status=2).err
+    assert not index.downloads("")
