@@ -98,4 +98,5 @@ def lint(session: nox.Session) -> None:
     session.run("ruff", "format", "--check")
     session.run("mypy")
     session.run("lint-imports")
-    session.run("zizmor", "--offline", "--quiet", "--strict-collection", ".github")
+    workflows = [".github", "src/repromatrix/commands/torch-tests.yml"]
+    session.run("zizmor", "--offline", "--quiet", "--strict-collection", *workflows)

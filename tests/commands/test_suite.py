@@ -1,12 +1,16 @@
 """`test`, with the real pytest on stand-in wheels of torch."""
 
 import json
+import shlex
 import textwrap
 from pathlib import Path
+from string import Template
 
 import jsonschema
 import pytest
+import yaml
 
+from repromatrix.commands.init import TESTS_WORKFLOW
 from repromatrix.report.document import SCHEMA
 from support.workspace import own_package
 
@@ -158,6 +162,22 @@ def test_a_conftest_that_a_torch_breaks_is_dated_and_its_tests_do_not_pass(works
     assert output.case("conftest.py")["summary"].startswith("Regressed in 2.11.0;")
     assert output.outcomes("tests/test_it.py::test_it") == ["passes", "not-run"]
     assert output.document["suite"]["specifier"] == "torch>=2.10.0,<2.11.0"
+
+
+@pytest.mark.e2e
+def test_the_workflow_passes_on_the_releases_and_fails_on_a_broken_nightly(workspace, index):
+    files = {"tests/test_it.py": "import torch\ndef test_it(): assert torch.release < (2, 12)"}
+    project = library(workspace, index, files)
+    index.add_torch("2.12.0.dev20260101", channel="nightly")
+    assert project.cli("init", "--tests").out == f"Wrote {TESTS_WORKFLOW}\n"
+    workflow = yaml.safe_load((project.folder / TESTS_WORKFLOW).read_text())
+    assert workflow["env"]["REPROMATRIX"].startswith("repromatrix @ file:")
+    command = workflow["jobs"]["test"]["steps"][2]["run"].partition(" repromatrix ")[2]
+    for name, status in (("SUPPORTED", 0), ("UPCOMING", 1)):
+        values = {"TORCH": workflow["env"][name], "RUNNER_TEMP": project.folder.parent}
+        project.cli(*shlex.split(Template(command).substitute(values)), status=status)
+    summary = (project.folder.parent / "report/summary.md").read_text()
+    assert 'xfail(torch.__version__ >= "2.12.0.dev20260101"' in summary
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from repromatrix.cli.exits import finish
 from repromatrix.commands.doctor import cells_to_check, examine
 from repromatrix.commands.gc import KEPT_NIGHTLIES, environment_caches, old_nightlies
 from repromatrix.commands.images import KINDS, get_images
-from repromatrix.commands.init import set_up
+from repromatrix.commands.init import set_up, set_up_tests
 from repromatrix.model.errors import InputError
 from repromatrix.model.text import count, format_size, printable
 from repromatrix.report.terminal import plain_table
@@ -127,15 +127,23 @@ def init(
     source: Annotated[
         str, Option(metavar="URL", help="Have CI install repromatrix from here, not as you did.")
     ] = "",
+    tests: Annotated[
+        bool, Option("--tests", help="Write only a workflow that runs the project's test suite.")
+    ] = False,
 ) -> None:
     """Give a repository a matrix, an example case, a noxfile and a GitHub workflow.
 
     It overwrites nothing. For example:
       repromatrix init ../my-library
+      repromatrix init --tests
     """
-    was_written, warning = set_up(folder, source)
+    was_written, warning = (set_up_tests if tests else set_up)(folder, source)
     for name, is_new in was_written.items():
         show(f"{'Wrote' if is_new else 'Kept '} {folder / name}")
     if warning:
         say(warning, "yellow")
-    say("Next: `repromatrix run`, and then put your own scripts in cases/.")
+    if tests:
+        say("Next: `repromatrix test`. Add the options that your suite needs to the workflow too.")
+    else:
+        say("Next: `repromatrix run`, and then put your own scripts in cases/.")
+        say("For a workflow that runs your own test suite, use `repromatrix init --tests`.")

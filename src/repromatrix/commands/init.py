@@ -10,6 +10,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from repromatrix import shipped
 from repromatrix.model.errors import InputError
 
+TESTS_WORKFLOW = ".github/workflows/torch-tests.yml"
 _NOXFILE = '''\
 # /// script
 # requires-python = ">=3.11"
@@ -26,12 +27,7 @@ add_sessions(__file__)
 def set_up(folder: Path, source: str) -> tuple[dict[str, bool], str]:
     """Returns whether each file was written, and a warning if the workflow cannot run as it is."""
     source = source or _own_source()
-    try:
-        requirement = json.dumps(str(Requirement(f"repromatrix @ {source}")))
-    except InvalidRequirement:
-        raise InputError(
-            f"--source: '{source}' is not a URL. Write it like git+https://..."
-        ) from None
+    requirement = _quoted_requirement(source)
     names = ("matrix.yaml", shipped.EXAMPLE_CASE, shipped.WORKFLOW)
     files = {name: shipped.read(name) for name in names}
     files["noxfile.py"] = _NOXFILE.format(requirement=requirement).encode()
@@ -44,10 +40,36 @@ def set_up(folder: Path, source: str) -> tuple[dict[str, bool], str]:
     warning = ""
     if not written["noxfile.py"] and b"add_sessions" not in (folder / "noxfile.py").read_bytes():
         warning = f"The workflow needs this in your noxfile.py:\n\n{files['noxfile.py'].decode()}"
-    elif written["noxfile.py"] and source.removeprefix("git+").startswith("file:"):
-        advice = "Before you push, put a URL that GitHub can reach in noxfile.py."
-        warning = f"GitHub cannot install repromatrix from {source}. {advice}"
+    elif written["noxfile.py"]:
+        warning = _warning_about(source, "noxfile.py")
     return written, warning
+
+
+def set_up_tests(folder: Path, source: str) -> tuple[dict[str, bool], str]:
+    """As `set_up`, for the one file that `test` needs in CI."""
+    source = source or _own_source()
+    # GitHub would evaluate an expression, even inside quotes.
+    requirement = _quoted_requirement(source).replace("${{", "$%7B%7B")
+    text = Path(__file__).with_name(Path(TESTS_WORKFLOW).name).read_text(encoding="utf-8")
+    workflow = text.replace("repromatrix @ SOURCE", requirement).encode()
+    is_new = _create(folder / TESTS_WORKFLOW, workflow)
+    return {TESTS_WORKFLOW: is_new}, _warning_about(source, TESTS_WORKFLOW) if is_new else ""
+
+
+def _quoted_requirement(source: str) -> str:
+    try:
+        return json.dumps(str(Requirement(f"repromatrix @ {source}")))
+    except InvalidRequirement:
+        raise InputError(
+            f"--source: '{source}' is not a URL. Write it like git+https://..."
+        ) from None
+
+
+def _warning_about(source: str, file: str) -> str:
+    if not source.removeprefix("git+").startswith("file:"):
+        return ""
+    advice = f"Before you push, put a URL that GitHub can reach in {file}."
+    return f"GitHub cannot install repromatrix from {source}. {advice}"
 
 
 def _own_source() -> str:

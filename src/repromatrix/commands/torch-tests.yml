@@ -1,0 +1,53 @@
+# Runs this project's tests with `repromatrix test`: on the supported torch releases for each pull
+# request, and on torch's nightly each night.
+name: torch-tests
+
+on:
+  pull_request:
+  schedule:
+    # Off the hour, when GitHub drops the most runs.
+    - cron: "41 4 * * *"
+  workflow_dispatch:
+
+permissions: {}
+
+concurrency:
+  group: torch-tests-${{ github.event_name }}-${{ github.ref }}
+  cancel-in-progress: true
+
+env:
+  REPROMATRIX: repromatrix @ SOURCE
+  # Releases that the project's own torch requirement rules out are not installed.
+  SUPPORTED: ">=2.3"
+  # The newest release tells whether a failure is the nightly's doing.
+  UPCOMING: latest,nightly
+
+jobs:
+  test:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 350
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          # A build may take its version from the tags.
+          fetch-depth: 0
+      - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
+        with:
+          enable-cache: false
+      - name: Run the tests on each torch
+        run: >-
+          uvx --from "$REPROMATRIX" repromatrix test --torch "$TORCH" --cuda cpu --backend local
+          --max-disk 10GB --reports "$RUNNER_TEMP/report" --fail-on reproduces,error
+        env:
+          TORCH: ${{ github.event_name == 'pull_request' && env.SUPPORTED || env.UPCOMING }}
+      - name: Write the summary
+        if: ${{ !cancelled() }}
+        run: cat "$RUNNER_TEMP/report/summary.md" >> "$GITHUB_STEP_SUMMARY"
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: torch-tests-${{ github.run_attempt }}
+          path: ${{ runner.temp }}/report
