@@ -47,7 +47,10 @@ def _secrets() -> list[str]:
 
 def secret_values(variables: Mapping[str, str]) -> list[str]:
     values = {value for name, value in variables.items() if _SECRET_NAME.search(name)}
-    return sorted((v for v in values if len(v) >= _MIN_SECRET_LENGTH), key=len, reverse=True)
+    values = {value for value in values if len(value) >= _MIN_SECRET_LENGTH}
+    # As a repr or a test's id shows one that holds a backslash or a line break.
+    escaped = {value.encode("unicode_escape").decode() for value in values}
+    return sorted(values | escaped, key=len, reverse=True)
 
 
 @cache

@@ -38,7 +38,9 @@ def test_results_follow_the_working_tree_and_a_known_bug_can_fail_the_run(projec
 def test_a_header_names_a_source_and_one_that_is_missing_stops_only_its_case(project):
     project.write("cases/bug.py", with_source('{ path = "..", editable = true }'))
     project.write("cases/lost.py", with_source('{ path = "nowhere" }'))
+    project.write("cases/member.py", with_source("{ workspace = true }"))
     output = project.run(status=2)
+    assert "member: tool.uv.sources.mine: a workspace's members" in output.err
     assert output.outcomes("bug") == ["reproduces"]
     assert "lost: tool.uv.sources.mine: " in output.err
 

@@ -74,7 +74,7 @@ def test_a_suite_gets_a_verdict_for_each_test_and_advice(workspace, index):
         "test_fixed[1]": [("passes", 1), ("passes", 1)],
         "test_fixed[a b]": [("reproduces", 3), ("passes", 3)],
         "test_after_others": [("passes", 3), ("fails-differently", 6)],
-        "test_always": [("fails-differently", 1), ("reproduces", 1)],
+        "test_always": [("fails-differently", 1), ("reproduces", 2)],
         "test_skipped": [("not-run", 1), ("passes", 1)],
     }
 
@@ -83,7 +83,8 @@ def test_a_suite_gets_a_verdict_for_each_test_and_advice(workspace, index):
     assert "  AssertionError: the bug\n    Fixed in 2.11.0" in again.out
     assert "2 failing tests that no change of torch explains, it passes on torch>=2.11" in again.out
     assert again.out.endswith(
-        '@pytest.mark.xfail(torch.__version__ < "2.11.0", reason="AssertionError: the bug")\n'
+        '@pytest.mark.xfail(torch.__version__ < "2.11.0", reason="AssertionError: the bug", '
+        "strict=False)\n"
     )
     page = Path(again.out.partition("Report: ")[2].partition("\n")[0]).read_text()
     assert "1 of 5 tests changed" in page
@@ -135,6 +136,75 @@ def test_a_crash_or_a_hang_loses_no_other_result(workspace, index):
     }
     others = {name: one["outcome"] for name, one in found.items() if name not in reasons}
     assert others == {"test_first": "passes", "test_xfail": "not-run", "test_last": "passes"}
+
+
+TRAPS = {
+    "tests/test_a.py": "import torch\ntorch.missing\ndef test_it(): pass",
+    "tests/test_b.py": """
+        import os, pytest
+
+        @pytest.fixture(scope="module", params=["bad", "good"])
+        def shared(request):
+            if request.param == "bad":
+                os._exit(3)
+
+        @pytest.mark.parametrize("n", range(4))
+        def test_shared(shared, n): pass
+    """,
+    "tests/test_c.py": """
+        import os, pytest
+
+        seen = []
+
+        def check(value):
+            assert value
+
+        def test_first(): seen.append(1)
+
+        @pytest.mark.parametrize("token", [os.environ["HF_TOKEN"]])
+        def test_second(token): assert not seen
+
+        def test_helper():
+            check(seen)
+            check(not seen)
+    """,
+}
+
+
+@pytest.mark.e2e
+def test_a_broken_file_or_fixture_costs_little_and_a_secret_is_in_no_id(workspace, index):
+    project, token = library(workspace, index, TRAPS), "hf_abcdefgh\\1234"
+    paths = ["tests/test_a.py::test_it", "tests/test_b.py", "tests/test_c.py"]
+    output = project.cli("test", *paths, "--torch", "2.10", "--json", "--env", f"HF_TOKEN={token}")
+    found = {case["id"].rpartition(":")[2]: case["results"][0] for case in output.document["cases"]}
+    shared = [
+        found[f"test_shared[{kind}-{n}]"]["outcome"] for kind in ("bad", "good") for n in range(4)
+    ]
+    assert shared == [*["reproduces"] * 3, "not-run", *["passes"] * 4]
+    assert "fails only after other tests" in found["test_second[<HF_TOKEN>]"]["reason"]
+    assert not [path for path in project.cache.rglob("*.jsonl") if "hf_abc" in path.read_text()]
+    # Alone it fails at another call of the same helper, which is another failure.
+    assert (found["test_helper"]["attempts"], found["test_helper"]["reproduced"]) == (2, 1)
+
+
+@pytest.mark.e2e
+def test_a_failure_after_the_last_test_rules_its_release_out(workspace, index):
+    conftest = """
+        import atexit, os, torch
+
+        def pytest_sessionfinish(session):
+            if torch.release >= (2, 12):
+                session.exitstatus = 1
+            elif torch.release >= (2, 11):
+                atexit.register(os.abort)
+    """
+    files = {"tests/conftest.py": conftest, "tests/test_it.py": "def test_it(): pass"}
+    project = library(workspace, index, files)
+    index.add_torch("2.12.0")
+    output = project.cli("test", "--torch", "2.10,2.11,2.12", "--fail-on", "reproduces", status=1)
+    assert "passes on torch>=2.10.0,<2.11.0" in output.out
+    assert "pytest itself failed, with SIGABRT" in output.out
+    assert "pytest itself failed, with exit 1" in output.out
 
 
 @pytest.mark.e2e

@@ -8,21 +8,27 @@ import pytest
 
 from repromatrix.analysis.needs import Need
 from repromatrix.analysis.results import Results
+from repromatrix.analysis.suite_results import SuiteResults
+from repromatrix.model.case import Case, Suite
 from repromatrix.model.cell import Cell, Trial, torch_order
 from repromatrix.model.records import (
     Conditions,
+    ExceptionInfo,
     Host,
     PlanRecord,
+    PytestReport,
     Resolution,
     StageAttempt,
     TorchBuild,
 )
+from repromatrix.model.suite import WHOLE_SUITE
 from repromatrix.schedule.bisect import Bisection
 from repromatrix.schedule.confirm import confirm
 from repromatrix.schedule.job import Purpose
 from repromatrix.schedule.plan import Options, Plan
 from repromatrix.schedule.state import RunState
 from repromatrix.schedule.strategies import bisect_each, follow_sweep
+from repromatrix.schedule.suite import TESTS_OF_ONE_FAILURE, TESTS_THAT_NEVER_PASS, follow_suite
 from repromatrix.schedule.sweep import sweep
 from repromatrix.schedule.target import SearchTarget
 from support.records import CASE, ENDINGS, PLATFORM, make_case, observe, series
@@ -235,3 +241,26 @@ def test_an_attempt_that_hits_a_limit_is_retried_once_alone():
     limits = retry.limits(conditions_of(state, retry))
     assert limits.isolated_retry
     assert retry.retries_after(observe("2.8.0", "T", limits=limits)) == []
+
+
+def test_a_suite_repeats_a_limited_number_of_tests_alone():
+    def failed(name, message):
+        return PytestReport(name, "failed", links=(ExceptionInfo(("ValueError",), message),))
+
+    suite = Case(WHOLE_SUITE, "", "digest", suite=Suite())
+    always = [failed(f"always{n}", "x" * n) for n in range(1, 31)]
+    changed = [*(failed(f"fixture{n}", "no data") for n in range(30)), failed("other", "wrong")]
+    passed = [PytestReport(one.id, "passed") for one in changed]
+    runs = [
+        observe("2.7.1", "P", suite, reports=(*always, *passed)),
+        observe("2.8.0", "P", suite, reports=(*always, *changed)),
+    ]
+    results = SuiteResults(suite, runs)
+    state = replace(state_of("2.7.1 2.8.0", cases=(suite,)), results=results)
+    while jobs := follow_suite(state, results):
+        state.start(jobs)
+    names = {job.case.id for job in state.pending}
+    assert sum(name.startswith("fixture") for name in names) == TESTS_OF_ONE_FAILURE
+    assert "other" in names
+    once = [job for job in state.pending if job.case.id.startswith("always")]
+    assert versions_of(once) == ["2.8.0"] * TESTS_THAT_NEVER_PASS

@@ -1,6 +1,7 @@
 """The rules for a test suite, on made-up runs of pytest, and the readers of its project."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from packaging.version import Version
@@ -8,6 +9,8 @@ from packaging.version import Version
 from repromatrix.analysis.suite_results import SuiteResults
 from repromatrix.cases.checkout import read_checkout
 from repromatrix.cases.pyproject import read_pyproject, read_requirements
+from repromatrix.cases.schema import UvTable
+from repromatrix.cases.sources import uv_sources
 from repromatrix.matrix.releases import tabled_releases
 from repromatrix.model.case import Case, Suite
 from repromatrix.model.errors import InputError
@@ -21,9 +24,9 @@ SUITE = Case(WHOLE_SUITE, "", "digest", suite=Suite())
 TEST = "tests/test_it.py::test_it"
 
 
-def failure(message, statement="assert works"):
-    link = ExceptionInfo(("AssertionError",), message, statement=statement)
-    return PytestReport(TEST, "failed", links=(link,))
+def failure(message, line=1, name="AssertionError"):
+    link = ExceptionInfo((name,), message, statement="assert same(")
+    return PytestReport(TEST, "failed", links=(link,), places=(f"tests/test_it.py:{line}",))
 
 
 REPORTS = {
@@ -31,31 +34,43 @@ REPORTS = {
     "S": PytestReport(TEST, "skipped"),
     "F": failure("assert 'one' == 'two'"),
     "G": failure("assert 'three' == 'two'"),
-    "O": failure("assert 'one' == 'two'", statement="assert other"),
+    "O": failure("assert 'one' == 'two'", line=2),
+    "R": failure("DID NOT RAISE <class 'ValueError'>", name="Failed"),
+    "Q": failure("DID NOT RAISE <class 'ValueError'>", line=2, name="Failed"),
+    "M": replace(failure("assert 1 == 2"), text='    raise RuntimeError("CUDA out of memory.")'),
+    "N": replace(failure("assert 1 == 2"), output="No space left on device"),
+    "X": PytestReport(TEST, "xfailed", text="CUDA out of memory on small GPUs"),
+    "U": PytestReport(TEST, "failed", text="[XPASS(strict)]"),
+    "K": PytestReport(TEST, "failed", ending=Ending(1, signal="SIGSEGV")),
     "E": failure("No working C++ compiler"),
     "T": PytestReport(TEST, "failed", ending=Ending(120, stopped_by="time")),
     "C": PytestReport("tests/test_it.py", "failed", True, links=failure("no import").links),
 }
 
 
-def run(torch, *reports):
-    return observe(torch, "P", SUITE, reports=reports)
+def run(torch, *reports, python="3.11"):
+    return observe(torch, "P", SUITE, python, reports=reports)
 
 
-def results_of(text):
-    """`2.8.0:Fpp` is a failure in the suite, and then two passes alone."""
+def results_of(text, name=TEST):
+    """`2.8.0:Fpp` is a failure in the suite, and then two passes alone. A Python may follow."""
     records = [PlanRecord("2026", PLATFORM, (), tuple(tabled_releases()))]
-    for torch, letters in (word.split(":") for word in text.split()):
+    for torch, letters, python, *_ in (f"{word}:3.11".split(":") for word in text.split()):
         for letter in letters:
             report = replace(REPORTS[letter.upper()], is_alone=letter.islower())
-            whole = run(torch, PytestReport("tests/test_other.py::test", "passed"), report)
+            report = replace(report, id=report.id.replace(TEST, name))
+            other = PytestReport("tests/test_other.py::test", "passed")
+            whole = run(torch, other, report, python=python)
             records.append(attempt_of_test(whole, report) if report.is_alone else whole)
     return SuiteResults(SUITE, records)
 
 
-def findings_of(text):
-    results = results_of(text)
+def findings_in(results):
     return suite_findings(results.verdict(SUITE), [*map(results.verdict, results.tests.values())])
+
+
+def findings_of(text, name=TEST):
+    return findings_in(results_of(text, name))
 
 
 @pytest.mark.parametrize(
@@ -76,6 +91,10 @@ def findings_of(text):
         # A failure that needs other tests is not the symptom, though it is the newest.
         ("2.7.1:Fff 2.8.0:Ppp 2.9.1:Opp", "reproduces passes fails-differently", "fixed", False),
         ("2.7.1:P 2.8.0:E", "passes error", "not-reproduced", False),
+        ("2.7.1:Q 2.8.0:R", "fails-differently reproduces", "open", False),
+        # What a test prints can show a fault of the machine. Its source and its marks cannot.
+        ("2.7.1:P 2.8.0:N", "passes error", "not-reproduced", False),
+        ("2.7.1:X 2.8.0:M", "not-run reproduces", "open", False),
     ],
 )
 def test_a_tests_verdict(text, outcomes, status, in_doubt):
@@ -83,6 +102,37 @@ def test_a_tests_verdict(text, outcomes, status, in_doubt):
     verdict = results.verdict(results.tests[TEST])
     assert [result.outcome for result in verdict.results] == outcomes.split()
     assert (verdict.status, verdict.is_in_doubt) == (status, in_doubt)
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "is_excused"),
+    [
+        ("2.7.1:X 2.8.0:U", "changed", False),
+        ("2.7.1:S 2.8.0:F", "never_pass", False),
+        ("2.7.1:O 2.8.0:F", "never_pass", True),
+        ("2.7.1:Fpp 2.8.0:Fpp", "fail_after_others", True),
+        ("2.8.0:Ppp 2.8.0:Fff:3.13", "vary", False),
+        ("2.8.0:Fpf", "vary", False),
+        ("2.7.1:P 2.8.0:Fpf", "vary", False),
+    ],
+)
+def test_a_failure_is_blamed_on_torch_or_excused_only_on_evidence(text, kind, is_excused):
+    findings = findings_of(text)
+    assert findings["counts"][kind] == 1
+    assert any("Apart from" in note for note in findings["notes"]) == is_excused
+
+
+def test_tests_share_a_failure_by_its_message_or_else_by_its_last_place():
+    reports = [
+        failure("assert 1 == 2"),
+        failure("assert 1 == 2", line=2),
+        replace(failure("assert 3 == 4"), places=("tests/test_it.py:9", "tests/test_it.py:1")),
+        failure("wrong shape", line=3),
+        failure("wrong shape", line=4),
+    ]
+    whole = run("2.8.0", *(replace(one, id=str(n)) for n, one in enumerate(reports)))
+    failures = findings_in(SuiteResults(SUITE, [whole]))["never_pass"]
+    assert [one["verdicts"][0]["tests"] for one in failures] == [["0", "2"], ["3", "4"], ["1"]]
 
 
 def test_a_pass_over_the_suite_is_not_reused_if_the_machine_failed_a_test():
@@ -94,6 +144,7 @@ def test_a_pass_over_the_suite_is_not_reused_if_the_machine_failed_a_test():
     ("text", "specifier"),
     [
         ("2.7.1:P 2.8.0:P", "torch>=2.7.1"),
+        ("2.0.0:P", "torch>=2.0.0"),
         ("2.7.1:F 2.10.0:P", "torch>=2.10.0"),
         ("2.7.1:P 2.10.0:F", "torch>=2.7.1,<2.8.0"),
         ("2.7.1:P 2.8.0:C 2.9.0:P", "torch>=2.7.1,!=2.8.*"),
@@ -135,8 +186,23 @@ def test_the_xfail_mark_holds_exactly_where_the_test_failed(text):
         assert made.args == (letters[0] == "F",), version
 
 
-def test_a_change_that_is_not_confirmed_gets_no_mark():
-    assert not xfail_marks(findings_of("2.7.1:F 2.8.0:P"))
+def test_a_mark_covers_the_untested_releases_inside_a_change():
+    (mark,) = xfail_marks(findings_of("2.7.1:Ppp 2.9.0:Fff 2.11.0:Ppp"))
+    assert '("2.8.0" <= torch.__version__ < "2.11.0",' in mark
+
+
+def test_a_mark_does_no_harm_to_the_parameters_that_pass():
+    (mark,) = xfail_marks(findings_of("2.7.1:Ppp 2.8.0:Fff", f"{TEST}[2]"))
+    assert mark.startswith("@")
+    assert mark.endswith("strict=False)")
+    (mark,) = xfail_marks(findings_of("2.7.1:Ppp 2.8.0:Kkk", f"{TEST}[2]"))
+    assert mark.startswith("pytest.param(..., marks=")
+    assert mark.endswith("run=False))")
+
+
+@pytest.mark.parametrize("text", ["2.7.1:F 2.8.0:P", "2.7.1:Uuu 2.8.0:Ppp"])
+def test_an_unconfirmed_change_or_a_strict_xfail_gets_no_mark(text):
+    assert not xfail_marks(findings_of(text))
 
 
 def test_the_report_counts_what_passes_and_keeps_a_tests_text_as_text(tmp_path):
@@ -169,6 +235,32 @@ def test_groups_and_requirement_files_follow_their_includes(tmp_path):
     (tmp_path / "more.txt").write_text("b==2 \\\n  --hash=sha256:00\n")
     needs.write_text("--index-url https://host.test\n-r more.txt\n-e .[gpu]\nc  # why\n")
     assert [*read_requirements(needs)] == ["b==2", ".[gpu]", "c"]
+    needs.write_text("-e .[test,]")
+    with pytest.raises(InputError, match=r"needs\.txt: .* has bad extras"):
+        [*read_requirements(needs)]
+
+
+HERE = {"path": "/helper"}
+
+
+@pytest.mark.parametrize(
+    ("requirements", "source", "expected"),
+    [
+        (["mine[test]", "helper; extra == 'test'"], HERE, "/helper"),
+        (["mine[all]", "mine[test]; extra == 'all'", "helper; extra == 'test'"], HERE, "/helper"),
+        (["mine[test]", "helper; extra == 'docs'"], HERE, None),
+        (["helper; python_version < '3.10'"], HERE, "/helper"),
+        (["helper"], {"workspace": True}, "Name its folder with --with"),
+        (["helper"], HERE | {"marker": "python_version >= '3.8'"}, "/helper"),
+        (["helper"], HERE | {"marker": "python_version >= '3.11'"}, "depends on the Python"),
+        (["helper"], HERE | {"marker": "python_version ~= '3'"}, "is not valid"),
+        (["other"], HERE | {"marker": "nonsense"}, None),
+    ],
+)
+def test_a_source_that_is_needed_is_followed_or_refused(requirements, source, expected):
+    table = UvTable.model_validate({"sources": {"helper": source}})
+    found = uv_sources(table, requirements, Path(), "mine")
+    assert [expected in one.text + one.problem for one in found] == [True] * bool(expected)
 
 
 def test_a_checkout_is_read_without_what_tools_made_or_links_lead_out_to(tmp_path):

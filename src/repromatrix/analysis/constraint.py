@@ -139,10 +139,12 @@ def _requirement(verdicts: list[Verdict], releases: list[str]) -> str:
     return specifier_of(_clear_releases(verdicts, releases), releases, is_capped)
 
 
-def specifier_of(clear: list[str], releases: list[str], is_capped: bool) -> str:
-    """It admits the `clear` ones of these releases, and future ones unless it `is_capped`."""
+def specifier_of(
+    clear: list[str], releases: list[str], is_capped: bool, has_floor: bool = False
+) -> str:
+    """It admits the `clear` releases, and those beyond the list unless it has a cap or a floor."""
     first, last = releases.index(clear[0]), releases.index(clear[-1])
-    clauses = [f">={clear[0]}"] if first else []
+    clauses = [f">={clear[0]}"] if first or has_floor else []
     for release in releases[first:last]:
         if release not in clear:
             major, minor = minor_of(release)

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
+from repromatrix.analysis.changes import Change
 from repromatrix.analysis.constraint import specifier_of
+from repromatrix.analysis.timeline import Timeline
 from repromatrix.analysis.verdict import Verdict
-from repromatrix.model.cell import Channel, channel_of, minor_of, torch_order
+from repromatrix.model.cell import Channel, channel_of, is_on_main, minor_of, torch_order
 from repromatrix.model.reason import Code
 from repromatrix.model.suite import has_failed
 from repromatrix.model.verdict import MEASURED, Outcome, Result
@@ -17,6 +19,7 @@ class Kind(Enum):
     """What a test does across the cells in which the suite ran. The value is its key in JSON."""
 
     CHANGED = "changed"
+    VARIES = "vary"
     FAILS_AFTER_OTHERS = "fail_after_others"
     NEVER_PASSES = "never_pass"
     NO_VERDICT = "no_verdict"
@@ -42,22 +45,53 @@ def is_failure(result: Result) -> bool:
     return bool(result.evidence and has_failed(result.evidence))
 
 
-def stopped_early(whole: Result) -> bool:
+def pytest_failed(whole: Result) -> bool:
+    """Whether it stopped early, or ended with a failure that is no test's."""
     return whole.reason.code is Code.PYTEST_STOPPED
 
 
 def kind_of(test: Verdict, whole: Verdict) -> Kind:
-    ran = {(one.trial.cell, one.platform) for one in whole.results if one.attempts}
     failures = [result for result in test.results if is_failure(result)]
     if not failures:
-        passed = {(r.trial.cell, r.platform) for r in test.results if r.outcome is Outcome.PASSES}
-        return Kind.PASSES if passed and ran <= passed else Kind.SKIPPED
+        passes = [result for result in test.results if result.outcome is Outcome.PASSES]
+        return Kind.PASSES if _are_everywhere(passes, whole) else Kind.SKIPPED
     judged = [result for result in failures if result.outcome in MEASURED]
     if not judged:
         return Kind.NO_VERDICT
     if all(result.reason.code is Code.FAILS_AFTER_OTHERS for result in judged):
         return Kind.FAILS_AFTER_OTHERS
-    return Kind.CHANGED if any(result.passed for result in test.results) else Kind.NEVER_PASSES
+    if any(map(_changes_with_torch, test.timelines)):
+        return Kind.CHANGED
+    has_passed = any(result.passed or _is_as_expected(result) for result in test.results)
+    return Kind.VARIES if has_passed else Kind.NEVER_PASSES
+
+
+def fails_whatever_the_torch(test: Verdict, whole: Verdict) -> bool:
+    kind, failures = kind_of(test, whole), list(filter(is_failure, test.results))
+    fails_everywhere = kind is Kind.NEVER_PASSES and _are_everywhere(failures, whole)
+    return fails_everywhere or kind is Kind.FAILS_AFTER_OTHERS
+
+
+def _are_everywhere(results: list[Result], whole: Verdict) -> bool:
+    """Whether there is one for each cell in which the suite ran."""
+    ran = {(one.trial.cell, one.platform) for one in whole.results if one.attempts}
+    return bool(results) and ran <= {(one.trial.cell, one.platform) for one in results}
+
+
+def _is_as_expected(result: Result) -> bool:
+    return result.outcome is Outcome.PASSES or result.reason.code is Code.PYTEST_XFAILED
+
+
+def _changes_with_torch(timeline: Timeline) -> bool:
+    """A flaky failure is a change only once that is firm, since passes elsewhere may be luck."""
+    good = {result.torch for result in timeline.results if _is_as_expected(result)}
+    bad = {
+        result.torch
+        for result in timeline.results
+        if result.outcome in (Outcome.REPRODUCES, Outcome.FAILS_DIFFERENTLY)
+        and result.reason.code is not Code.FAILS_AFTER_OTHERS
+    }
+    return bool(good and bad and good != bad) or any(change.firm for change in timeline.changes)
 
 
 def support_of(whole: Verdict, tests: Iterable[Verdict]) -> Support:
@@ -68,7 +102,7 @@ def support_of(whole: Verdict, tests: Iterable[Verdict]) -> Support:
         by_version[result.torch].append(result)
     passes = {}
     for version, results in by_version.items():
-        if version in failing or any(map(stopped_early, results)):
+        if version in failing or any(map(pytest_failed, results)):
             passes[version] = False
         elif any(result.outcome in MEASURED for result in results):
             passes[version] = True
@@ -90,7 +124,7 @@ def support_of(whole: Verdict, tests: Iterable[Verdict]) -> Support:
         return bool(older) and older[-1] and (newer[0] if newer else not is_capped)
 
     admitted = list(filter(is_admitted, releases))
-    specifier = specifier_of(admitted, releases, is_capped) if admitted else None
+    specifier = specifier_of(admitted, releases, is_capped, has_floor=True) if admitted else None
     return Support(specifier, [v for v in admitted if v not in passes], admitted)
 
 
@@ -109,9 +143,17 @@ def failing_ranges(test: Verdict) -> Sequence[tuple[str | None, str | None]]:
         version, is_open = change.after.torch.removesuffix("rc"), ranges and not ranges[-1][1]
         # A change can show twice: on main, and in the release that follows.
         if change.kind != "fixed" and not is_open:
-            ranges.append((version, None))
+            ranges.append((_earliest_start(change, test.releases) or version, None))
         elif change.kind == "fixed" and is_open:
             ranges[-1] = ranges[-1][0], version
         elif change.kind == "fixed" and not ranges:
             ranges.append((None, version))
     return ranges
+
+
+def _earliest_start(change: Change, releases: Iterable[str]) -> str | None:
+    """The first release inside a change that is not exact. The specifier rules it out too."""
+    if is_on_main(change.before.torch):
+        return None
+    inside = (v for v in releases if channel_of(v) is Channel.STABLE and change.encloses(v))
+    return min(inside, key=torch_order, default=None)

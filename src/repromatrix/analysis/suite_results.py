@@ -1,11 +1,12 @@
 """The stored runs of one test suite, as results of its tests."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
 from repromatrix.analysis.results import Results
 from repromatrix.judge.outcome import Criterion, Judgement
-from repromatrix.judge.suite import is_counted, why_not_reported
+from repromatrix.judge.suite import across_tests, is_counted, why_not_reported
 from repromatrix.model.case import Case
 from repromatrix.model.cell import Cell, Trial
 from repromatrix.model.reason import Code, Reason
@@ -56,6 +57,18 @@ class SuiteResults(Results):
             repeats = [one for one in tries if isinstance(one, Attempt) and _repeats(one, attempt)]
             tries[:] = [one for one in tries if one not in repeats]
             tries.append(max([*repeats, attempt], key=lambda one: (one.time, one.id)))
+
+    def failing_alike(self) -> list[list[Case]]:
+        """The tests that have failed, grouped by how and where they failed among the others."""
+        groups = defaultdict(list)
+        for _, case in sorted(self.failing.items()):
+            failures = set()
+            for attempt in self.attempts(case):
+                if has_failed(attempt) and not ran_alone(attempt):
+                    signature = self._judge(attempt, case, Criterion()).signature
+                    failures.add((attempt.trial.cell, signature and across_tests(signature)))
+            groups[frozenset(failures)].append(case)
+        return list(groups.values())
 
     def criterion(self, case: Case) -> Criterion:
         """A test's symptom is its failure on the newest torch on which it fails by itself."""

@@ -13,6 +13,9 @@ from repromatrix.cases.schema import UvTable
 from repromatrix.model.errors import InputError, suggest
 from repromatrix.model.text import MAX_INPUT_BYTES, decode_input
 
+_EXTRA = r"\s*[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?\s*"
+_WITH_EXTRAS = re.compile(rf"[^\[]+(\[({_EXTRA}(,{_EXTRA})*)?\])?")
+
 
 class _Include(BaseModel):
     group: str = Field(alias="include-group")
@@ -77,6 +80,8 @@ def read_requirements(path: Path, inside: tuple[Path, ...] = ()) -> Iterator[str
         if included := re.fullmatch(r"(?:-r|--requirement)[= ]*(.+)", text):
             yield from read_requirements(path.parent / included[1], (*inside, path.resolve()))
         elif text.startswith((".", "/", "git+")):
+            if not _WITH_EXTRAS.fullmatch(text):
+                raise InputError(f"{path}: '{text}' has bad extras. Write them like .[test,gpu].")
             yield text
         elif text and not text.startswith("-"):
             yield checked(text, str(path))

@@ -8,7 +8,6 @@ import signal
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from packaging.markers import Marker
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import InvalidName, canonicalize_name
@@ -235,11 +234,8 @@ class UvSource(BaseModel):
     branch: str = ""
     url: str = ""
     subdirectory: str = ""
-    marker: Annotated[str, AfterValidator(lambda text: str(Marker(text)))] = ""
-
-    @property
-    def applies(self) -> bool:
-        return not self.marker or Marker(self.marker).evaluate()
+    workspace: bool = False
+    marker: str = ""
 
 
 class UvTable(BaseModel):

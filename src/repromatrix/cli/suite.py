@@ -10,7 +10,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from repromatrix.analysis.news import FAIL_ON_KINDS, news_since
-from repromatrix.analysis.suite import is_failure, stopped_early
+from repromatrix.analysis.suite import is_failure, pytest_failed
 from repromatrix.cli import options as o
 from repromatrix.cli import run
 from repromatrix.cli.console import say, show, show_json
@@ -159,7 +159,7 @@ def _failing(runner: Runner, project: SuiteProject, passes: list[Result]) -> dic
     """In this run's cells, all that plain pytest would fail on."""
     cells, platform = runner.state.plan.cells, runner.state.plan.platform
     failing = {
-        one.trial.cell.id: describe_reason(one.reason) for one in filter(stopped_early, passes)
+        one.trial.cell.id: describe_reason(one.reason) for one in filter(pytest_failed, passes)
     }
     for test in project.verdicts():
         for result in filter(is_failure, test.results):

@@ -75,10 +75,13 @@ def header_sources(case: Case, unless: Container[str]) -> list[OwnCode]:
     """The packages of its `[tool.uv.sources]`, apart from those that an option replaces."""
     codes = []
     brings_a_package = any(path.endswith(_BUILD_FILES) for path, _ in case.files)
-    for name, text in case.uv_sources:
+    for source in case.uv_sources:
+        name, text = source.name, source.text
         if name in unless:
             continue
         try:
+            if source.problem:
+                raise ValueError(source.problem)
             # Docker would confine a stranger's script, but not the build of a folder beside it.
             if brings_a_package and text.startswith("/"):
                 raise ValueError(

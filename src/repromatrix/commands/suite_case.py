@@ -151,7 +151,9 @@ def _with_dependencies(
         dependencies=("pytest", *texts),
         requires_torch=str(SpecifierSet(",".join(map(str, torches)))),
         requires_python=metadata.get("Requires-Python", ""),
-        uv_sources=uv_sources(pyproject.tool.uv, [*texts, *map(str, always)], Path()),
+        uv_sources=uv_sources(
+            pyproject.tool.uv, [*texts, *map(str, required)], Path(), own.name if own else ""
+        ),
     )
     packages = (*sources, *(["."] if own else []), *request.packages)
     return with_packages(case, Overrides(requirements=packages), Path("pyproject.toml"))

@@ -1,52 +1,75 @@
 """Runs pytest on a suite or on one test, and starts it again after each crash or hang."""
 
 import json
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from repromatrix.execute.attempt import ScriptRun, ScriptSetup, run_script
+from repromatrix.judge.suite import is_counted
 from repromatrix.model.case import Case
 from repromatrix.model.records import Ending, PytestReport
 from repromatrix.model.suite import WHOLE_SUITE
+from repromatrix.privacy import anonymous, secret_values
 from repromatrix.probe import PYTEST_SCRIPT
 
 _REPORT = TypeAdapter(PytestReport)
 _MAX_OUTPUT_OF_A_CRASH = 8000
+# A fixture that ends this many processes in a row is given up, with the tests that need it.
+_TRIES_OF_A_FIXTURE = 3
+# pytest's exit statuses.
+_TESTS_FAILED, _NO_TESTS = 1, 5
 
 
 def run_pytest(setup: ScriptSetup, case: Case) -> ScriptRun:
-    """It exits with 0 if pytest got through all the tests, whatever their outcomes."""
+    """It exits with 0 if pytest got through all the tests, and only they have failed."""
     reports: dict[str, PytestReport] = {}
+    fatal_fixtures: list[object] = []
     seconds, seed = 0.0, None
     while True:
-        done = [one.id for one in reports.values() if one.ending or not one.is_collector]
-        run = run_script(replace(_setup_for(setup, case, done), seed=seed), _source())
+        done = _done(reports.values())
+        broken = [one for one in fatal_fixtures if fatal_fixtures.count(one) >= _TRIES_OF_A_FIXTURE]
+        run = run_script(replace(_setup_for(setup, case, done, broken), seed=seed), _source())
         seconds, seed = seconds + run.ending.seconds, run.hash_seed
-        found, is_finished = _read_events(run)
-        new = {one.id: one for one in found if one.ending or one.id not in reports}
-        reports |= new
-        is_finished = is_finished or (case.id in new and not new[case.id].is_collector)
-        has_moved_on = any(
-            one.id not in done and (one.ending or not one.is_collector) for one in new.values()
-        )
-        if is_finished or run.fault or not has_moved_on:
-            ending = Ending(seconds, exit_code=0) if is_finished else run.ending
+        events = _read_events(run)
+        reports |= {o.id: o for o in _reports(events, run) if o.ending or o.id not in reports}
+        fatal_fixtures = _fatal_fixtures(fatal_fixtures, events)
+        is_finished = case.id in reports and not reports[case.id].is_collector
+        is_finished = is_finished or any(event["event"] == "finished" for event in events)
+        if is_finished or run.fault or _done(reports.values()) == done:
+            has_failures = any(one.outcome == "failed" for one in reports.values())
+            expected = (0, _NO_TESTS, _TESTS_FAILED) if has_failures else (0, _NO_TESTS)
+            is_clean = is_finished and run.ending.exit_code in expected
+            ending = Ending(seconds, exit_code=0) if is_clean else run.ending
             return replace(run, ending=ending, reports=_wanted(case, reports))
+
+
+def _done(reports: Iterable[PytestReport]) -> list[str]:
+    """What the next process leaves out. It must collect the files again that have tests."""
+    return [one.id for one in reports if is_counted(one)]
 
 
 def _source() -> str:
     return PYTEST_SCRIPT.read_text(encoding="utf-8")
 
 
-def _setup_for(setup: ScriptSetup, case: Case, done: list[str]) -> ScriptSetup:
+def _setup_for(
+    setup: ScriptSetup, case: Case, done: list[str], broken: list[object]
+) -> ScriptSetup:
     assert case.suite
+    secrets = secret_values(dict(case.variables))
     settings = {
         "only": "" if case.id == WHOLE_SUITE else case.id,
         "globs": case.suite.globs,
         "done": done,
+        "broken_fixtures": broken,
+        # Ids are masked there, since it must know the tests by their stored ids.
+        "private": [name for name, value in case.variables if anonymous(value, secrets) != value],
+        "home": os.path.expanduser("~").rstrip("/"),
         "seconds": setup.limits.seconds,
         "executables": case.suite.executables,
     }
@@ -69,32 +92,47 @@ def _wanted(case: Case, reports: dict[str, PytestReport]) -> tuple[PytestReport,
     return tuple(one for one in reports.values() if one.outcome != "passed")
 
 
-def _read_events(run: ScriptRun) -> tuple[list[PytestReport], bool]:
-    """The reports, with one for the test that the process ended in, and whether it finished."""
-    reports, started, is_finished = [], None, False
+def _read_events(run: ScriptRun) -> list[dict[str, Any]]:
+    events = []
     for line in run.events.splitlines():
-        try:
-            event = json.loads(line)
-            is_finished = is_finished or event["event"] == "finished"
-            started = event if event["event"] == "start" else None
-            if event["event"] == "end":
-                reports.append(_report(event, run.scrub))
-        except (ValueError, LookupError, TypeError):
-            # The process was killed while writing it.
-            continue
+        # The process may have been killed while writing it.
+        with suppress(ValueError):
+            events.append(json.loads(line))
+    return events
+
+
+def _reports(events: list[dict[str, Any]], run: ScriptRun) -> list[PytestReport]:
+    """With one for the test that the process ended in."""
+    reports, started = [], None
+    for event in events:
+        if event["event"] == "start":
+            started = event
+        elif event["event"] == "end":
+            reports.append(_report(event, run.scrub))
+            started = None
     if started:
         seconds = max(0.0, run.ending.seconds - sum(one.seconds for one in reports))
         ending = replace(run.ending, seconds=round(seconds, 3))
-        text, is_collector = run.log[-_MAX_OUTPUT_OF_A_CRASH:], "is_collector" in started
+        output, is_collector = run.log[-_MAX_OUTPUT_OF_A_CRASH:], "is_collector" in started
         reports.append(
-            PytestReport(started["id"], "failed", is_collector, text=text, ending=ending)
+            PytestReport(started["id"], "failed", is_collector, output=output, ending=ending)
         )
-    return reports, is_finished
+    return reports
 
 
 def _report(event: dict[str, Any], scrub: Callable[[str], str]) -> PytestReport:
     for link in event.get("links", ()):
         link["message"] = scrub(link["message"])
-    if "text" in event:
-        event["text"] = scrub(event["text"])
-    return _REPORT.validate_python(event)
+    texts = {key: scrub(event[key]) for key in ("text", "output") if key in event}
+    return _REPORT.validate_python(event | texts)
+
+
+def _fatal_fixtures(earlier: list[object], events: list[dict[str, Any]]) -> list[object]:
+    """Each fixture once for each process that has ended in it since it was last set up."""
+    fatal = list(earlier)
+    for event in events:
+        if event["event"] == "fixture-start":
+            fatal.append(event["fixture"])
+        elif event["event"] == "fixture-end":
+            fatal = [one for one in fatal if one != event["fixture"]]
+    return fatal

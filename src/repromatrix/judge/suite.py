@@ -19,14 +19,21 @@ from repromatrix.model.verdict import Outcome
 
 # How pytest tells of an exception, of a path that it cannot use, and of a wrong argument.
 _ERROR_LINE = re.compile(r"E   \w|ERROR: |.*: error: ")
+# Messages that pytest writes itself. They hold changing values, or are alike for any mistake.
+_BARE_MESSAGES = ("assert ", "DID NOT ")
 _Finding = tuple[Outcome, Reason, Signature | None]
 
 
 def judge_pytest_run(attempt: Attempt, case: Case, symptom: Signature | None) -> _Finding:
     report = own_report(attempt)
-    # The output of a whole run holds each test's errors, which are no fault of the others.
-    is_own_log = report or attempt.ending.exit_code != 0
-    if fault := host_fault(gather(attempt if is_own_log else _silent(attempt)), ()):
+    if report:
+        # pytest's own account quotes the test's source and marks, which may hold any words.
+        attempt = replace(attempt, log=report.output)
+    elif attempt.ending.exit_code == 0:
+        # The output of a whole run holds each test's errors, which are no fault of the others.
+        attempt = _silent(attempt)
+    evidence = gather(attempt)
+    if fault := host_fault(evidence, ()):
         return Outcome.ERROR, fault, None
     if case.id == WHOLE_SUITE:
         return *_judge_suite(attempt), None
@@ -38,7 +45,6 @@ def judge_pytest_run(attempt: Attempt, case: Case, symptom: Signature | None) ->
         code = Code.PYTEST_SKIPPED if report.outcome == "skipped" else Code.PYTEST_XFAILED
         return Outcome.NOT_RUN, Reason(code, {"last_line": first_line(report.text)}), None
 
-    evidence = gather(attempt)
     early = early_failure(evidence, case)
     # Unlike in a script, a name that torch lacks is a failure: the library does not work there.
     if early and (early[0] is Outcome.ERROR or early[1].code is Code.WANTS_DOWNLOAD):
@@ -101,9 +107,15 @@ def _signature(evidence: Evidence, report: PytestReport) -> Signature:
         reason = Reason(Code.EXCEPTION, {"exception": first_line(report.text)})
         return Signature("exception", "Failed", (first_line(report.text),), reason=reason)
     signature = signatures_of(evidence)[0]
-    if signature.name != "AssertionError" or not report.links:
+    is_check = signature.name in ("AssertionError", "Failed")
+    if not report.links or (signature.phrase and not is_check):
         return signature
-    # Two assertions can have like messages, and one that pytest explains shows changing values.
-    link = report.links[0]
-    words = () if link.message.startswith("assert ") else signature.words
-    return replace(signature, words=words, statement=link.statement)
+    # Two checks can have like messages. The checkout, and so each line, is the same in every cell.
+    words = () if report.links[0].message.startswith(_BARE_MESSAGES) else signature.words
+    return replace(signature, words=words, statement="\n".join(report.places))
+
+
+def across_tests(signature: Signature) -> Signature:
+    """Between tests, one message is one failure. With no message, one last place is."""
+    last_place = signature.statement.rpartition("\n")[2]
+    return replace(signature, statement="" if signature.phrase else last_place)

@@ -104,6 +104,17 @@ class Traits:
 
 
 @dataclass(frozen=True)
+class DependencySource:
+    """Where `[tool.uv.sources]` says that a package comes from."""
+
+    name: str
+    # As --with would name it.
+    text: str = ""
+    # Why it cannot be followed, which matters only if no option replaces it.
+    problem: str = ""
+
+
+@dataclass(frozen=True)
 class Suite:
     """What pytest is to run among a case's files. model/suite.py tells how its tests are cases."""
 
@@ -143,7 +154,7 @@ class Case:
     # Helper modules and data, by their paths in the script's working folder.
     files: tuple[tuple[str, bytes], ...] = field(default=(), repr=False)
     # The folder or URL that `[tool.uv.sources]` gives for each package.
-    uv_sources: Pins = ()
+    uv_sources: tuple[DependencySource, ...] = ()
     # Those dependencies that come from there, or from a run's --with. None until they are built.
     supplied: tuple[str, ...] | None = None
     # These come only from the options of `try` and `bisect`.

@@ -175,6 +175,10 @@ class PytestReport:
     links: tuple[ExceptionInfo, ...] = ()
     # pytest's account of the failure, or the reason for the skip.
     text: str = ""
+    # What it printed, if it failed.
+    output: str = ""
+    # The way to the exception, each as `file:line`: from its test to the project's last line.
+    places: tuple[str, ...] = ()
     # Only if the process ended while this ran.
     ending: Ending | None = None
     # No other test ran in its process.

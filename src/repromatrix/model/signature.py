@@ -13,7 +13,7 @@ class Signature:
     name: str = ""
     # The message's first line, or the last one printed, split at numbers, addresses and paths.
     words: tuple[str, ...] = ()
-    # The script's failing line, when the message says nothing.
+    # The script's failing line, when the message says nothing. For a test, its places, one a line.
     statement: str = ""
     # How this one occurrence failed, with its own numbers and paths.
     reason: Reason = field(compare=False, kw_only=True)

@@ -31,7 +31,7 @@ def attempt_of_test(run: Attempt, report: PytestReport) -> Attempt:
         probe=replace(
             run.probe, raised=raised, requested_exit=None, dead_workers=(), compile_failures=()
         ),
-        log=report.text,
+        log=report.text + report.output,
         reports=(report,),
     )
 

@@ -9,17 +9,19 @@ from __future__ import annotations
 import json
 import linecache
 import os
+import re
 import sys
 from fnmatch import fnmatch
 from os import pwrite, write
 from pathlib import Path
-from traceback import format_exception
+from traceback import format_exception, walk_tb
 from typing import Any, Generator
 
 import pytest
 
 SCRIPT = Path(__file__).absolute()
 SCRATCH = SCRIPT.parent.parent
+SETTINGS = json.loads((SCRATCH / "pytest.json").read_bytes())
 # Imports and collection get at least this long, however low the limit for a test is.
 COLLECTION_SECONDS = 300
 TEXT_HALF = 4000
@@ -29,9 +31,25 @@ CONFTESTS = "conftest.py"
 MAX_EVENT_BYTES = 8 * 2**20
 
 
+def masks() -> dict[str, str]:
+    """What a parameter may hold that is private, or is different in every process."""
+    found = {str(SCRATCH): "<attempt>", sys.prefix: "<env>"}
+    for name in SETTINGS["private"]:
+        value = os.environ[name]
+        # pytest escapes an id, unless it is told not to.
+        found[value] = found[value.encode("unicode_escape").decode()] = f"<{name}>"
+    return dict(sorted(found.items(), key=lambda mask: -len(mask[0])))
+
+
+MASKS = masks()
+HOME = re.compile(rf"(?<![\w/.>]){re.escape(SETTINGS['home'])}(?!\w)")
+
+
 def stable_id(node: Any) -> str:
-    """A parameter may hold a path that is different in every process."""
-    return str(node.nodeid).replace(str(SCRATCH), "<attempt>").replace(sys.prefix, "<env>")
+    name, bracket, parameters = str(node.nodeid).partition("[")
+    for text, mask in MASKS.items():
+        parameters = parameters.replace(text, mask)
+    return name + bracket + (HOME.sub("~", parameters) if SETTINGS["home"] else parameters)
 
 
 def shortened(text: str) -> str:
@@ -40,26 +58,32 @@ def shortened(text: str) -> str:
     return f"{text[:TEXT_HALF]}\n[...]\n{text[-TEXT_HALF:]}"
 
 
-def describe(error: BaseException, path: object) -> list[dict[str, Any]]:
-    """The exception and its causes, with the line of the test's file that led to it."""
+def describe(error: BaseException, path: object) -> dict[str, Any]:
+    """The exception and its causes, and the lines of the project that led to it."""
     if type(error).__name__ in ("CollectError", "ConftestImportFailure"):
         error = error.__cause__ or error
-    statement, traceback = "", error.__traceback__
-    while traceback:
-        if traceback.tb_frame.f_code.co_filename == str(path):
-            statement = linecache.getline(str(path), traceback.tb_lineno or 0).strip()[:300]
-        traceback = traceback.tb_next
-    return [
-        {**link, "message": shortened(link["message"]), "statement": statement}
-        for link in __import__("sitecustomize").describe_chain(error)
-    ]
+    project, stack = SCRIPT.parent.resolve(), walk_tb(error.__traceback__)
+    files = [(Path(frame.f_code.co_filename), line) for frame, line in stack]
+    resolved = [(file.resolve(), line) for file, line in files if file.is_absolute()]
+    in_project = [(file, line) for file, line in resolved if project in file.parents]
+    in_test = [(file, line) for file, line in in_project if file == Path(str(path)).resolve()]
+    statement = linecache.getline(str(path), in_test[-1][1] or 0).strip()[:300] if in_test else ""
+    # The frames between these two come and go with torch's graph breaks.
+    places = [*in_test[:1], *in_project[-1:]]
+    return {
+        "places": [f"{file.relative_to(project)}:{line}" for file, line in places],
+        "links": [
+            {**link, "message": shortened(link["message"]), "statement": statement}
+            for link in __import__("sitecustomize").describe_chain(error)
+        ],
+    }
 
 
-def account_of(report: Any, links: list[dict[str, Any]]) -> dict[str, Any]:
+def account_of(report: Any, error: dict[str, Any]) -> dict[str, Any]:
     if report.failed:
         sections = "".join(f"\n--- {title} ---\n{text}" for title, text in report.sections)
-        text = shortened(report.longreprtext + sections)
-        return {"outcome": "failed", "links": links, "text": text}
+        text = shortened(report.longreprtext)
+        return {"outcome": "failed", "text": text, "output": shortened(sections), **error}
     if report.skipped and hasattr(report, "wasxfail"):
         return {"outcome": "xfailed", "text": shortened(report.wasxfail)}
     if report.skipped:
@@ -85,9 +109,13 @@ class Selector:
         yield
 
     def pytest_sessionstart(self, session: Any) -> None:
-        file = session.config.rootpath / self.only.partition("::")[0]
+        config = session.config
+        file = config.rootpath / self.only.partition("::")[0]
         if self.only != CONFTESTS and file.is_file():
-            session.config.args = [str(file)]
+            config.args = [str(file)]
+        # pytest runs nothing if an argument lies under what could not be collected.
+        done = tuple(f"{config.rootpath / name}{end}" for name in self.done for end in ("::", "/"))
+        config.args = [one for one in config.args if not os.path.abspath(one).startswith(done)]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: Any) -> Any:
@@ -131,8 +159,8 @@ class Recorder:
         raised = (yield).excinfo
         if raised:
             text = shortened("".join(format_exception(*raised)))
-            links = describe(raised[1], getattr(raised[1], "path", None))
-            account = {"outcome": "failed", "links": links, "text": text}
+            error = describe(raised[1], getattr(raised[1], "path", None))
+            account = {"outcome": "failed", "text": text, **error}
         self.tell("end", id=CONFTESTS, is_collector=True, **account)
 
     @pytest.hookimpl(hookwrapper=True)
@@ -145,8 +173,8 @@ class Recorder:
         self.tell("start", id=name, is_collector=True)
         report = (yield).get_result()
         raised = getattr(getattr(report, "call", None), "excinfo", None)
-        links = describe(raised.value, collector.path) if raised else []
-        self.tell("end", id=name, is_collector=True, **account_of(report, links))
+        error = describe(raised.value, collector.path) if raised else {}
+        self.tell("end", id=name, is_collector=True, **account_of(report, error))
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
@@ -162,7 +190,7 @@ class Recorder:
         skipped = [report for report in own if report.skipped]
         account: dict[str, Any] = {"outcome": "skipped", "text": "it was never called"}
         for report in [*failed, *skipped, *(one for one in own if one.when == "call")][:1]:
-            account = account_of(report, getattr(report, "repromatrix_links", []))
+            account = account_of(report, getattr(report, "repromatrix_error", {}))
         seconds = round(sum(report.duration for report in own), 3)
         self.tell("end", id=stable_id(item), seconds=seconds, **account)
         if self.written > MAX_EVENT_BYTES:
@@ -172,7 +200,7 @@ class Recorder:
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
         report = (yield).get_result()
         if call.excinfo and not report.skipped:
-            report.repromatrix_links = describe(call.excinfo.value, item.path)
+            report.repromatrix_error = describe(call.excinfo.value, item.path)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.outcome != "rerun":
@@ -185,11 +213,46 @@ class Recorder:
         self.allow(max(self.seconds, COLLECTION_SECONDS))
 
 
+class FixtureGuard:
+    """Tells which fixture a process ends in, and skips the tests of those that were given up."""
+
+    def __init__(self, settings: dict[str, Any], recorder: Recorder) -> None:
+        self.broken: list[dict[str, Any]] = settings["broken_fixtures"]
+        self.tell = recorder.tell
+        # For the current test, the index of each parameter's value.
+        self.indices: dict[str, int] = {}
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: Any) -> None:
+        self.indices = item.callspec.indices if hasattr(item, "callspec") else {}
+        for one in self.broken:
+            is_used = one["name"] in getattr(item, "fixturenames", ())
+            is_alike = one["indices"].items() <= self.indices.items()
+            if is_used and is_alike and item.nodeid.startswith(one["visible_in"]):
+                pytest.skip(f"its fixture {one['name']} crashes or hangs in the tests before it")
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+        names = (fixturedef.argname, *fixturedef.argnames)
+        fixture = {
+            "name": fixturedef.argname,
+            "visible_in": fixturedef.baseid,
+            "indices": {name: self.indices[name] for name in names if name in self.indices},
+        }
+        self.tell("fixture-start", fixture=fixture)
+        yield
+        self.tell("fixture-end", fixture=fixture)
+
+
 def main() -> int:
-    settings = json.loads((SCRATCH / "pytest.json").read_bytes())
-    for name in settings["executables"]:
+    for name in SETTINGS["executables"]:
         os.chmod(name, 0o755)
-    return int(pytest.main(sys.argv[1:], plugins=[Selector(settings), Recorder(settings)]))
+    recorder = Recorder(SETTINGS)
+    plugins = [Selector(SETTINGS), recorder]
+    # Only after a restart, so that a healthy suite does not pay for it.
+    if SETTINGS["done"]:
+        plugins.append(FixtureGuard(SETTINGS, recorder))
+    return int(pytest.main(sys.argv[1:], plugins=plugins))
 
 
 if __name__ == "__main__":

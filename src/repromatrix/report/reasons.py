@@ -36,7 +36,7 @@ WORDS = {
         "timed out after {seconds:g} s, but a pass takes {needed:g} s: raise the timeout"
     ),
     Code.PYTEST_TALLY: "{counts}",
-    Code.PYTEST_STOPPED: "pytest stopped early, {how}",
+    Code.PYTEST_STOPPED: "pytest itself failed, {how}",
     Code.PYTEST_PASSED: "passed",
     Code.PYTEST_SKIPPED: "skipped",
     Code.PYTEST_XFAILED: "failed as its xfail mark expects",

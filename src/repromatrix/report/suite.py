@@ -3,17 +3,18 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 from repromatrix.analysis.suite import (
     Kind,
     Support,
     failing_ranges,
+    fails_whatever_the_torch,
     is_failure,
     kind_of,
     support_of,
 )
 from repromatrix.analysis.verdict import Verdict
+from repromatrix.judge.suite import across_tests
 from repromatrix.model.cell import Channel, channel_of, torch_order
 from repromatrix.model.reason import Code, Reason
 from repromatrix.model.text import count, first_line, listing
@@ -27,6 +28,7 @@ from repromatrix.report.wording import sentence, version_ranges, where
 # The kinds of tests that are listed, in the order in which they are. The others are only counted.
 TITLES = {
     Kind.CHANGED.value: "What changed between torch versions",
+    Kind.VARIES.value: "Tests that are flaky, or differ between Pythons, devices or machines",
     Kind.FAILS_AFTER_OTHERS.value: "Tests that fail only after others, which is not torch's doing",
     Kind.NEVER_PASSES.value: "Tests that fail on every version that runs them",
     Kind.NO_VERDICT.value: "Tests that the machine or the network failed",
@@ -85,11 +87,7 @@ def _failures(tests: list[Verdict]) -> list[Document]:
 
 
 def _key_of(result: Result) -> object:
-    """Between tests, one message is one failure, whichever line it came from."""
-    signature = result.signature
-    if signature is None:
-        return describe_reason(result.reason)
-    return replace(signature, statement="") if signature.phrase else signature
+    return across_tests(result.signature) if result.signature else describe_reason(result.reason)
 
 
 def _history(test: Verdict, failures: list[Result]) -> tuple[str, str | None]:
@@ -107,7 +105,9 @@ def _history(test: Verdict, failures: list[Result]) -> tuple[str, str | None]:
 def _xfail(test: Verdict, failure: Result) -> str | None:
     """Only `>=` and `<` compare rightly with a version such as 2.8.0+cpu."""
     reports = failure.evidence.reports if failure.evidence else ()
-    if not failing_ranges(test) or any(report.is_collector for report in reports):
+    # With neither an exception nor an ending, it is a strict xfail that passed.
+    can_be_expected = all((one.links or one.ending) and not one.is_collector for one in reports)
+    if not (failing_ranges(test) and can_be_expected):
         return None
     conditions = [
         " ".join(filter(None, [low and f'"{low}" <=', "torch.__version__", high and f'< "{high}"']))
@@ -116,9 +116,13 @@ def _xfail(test: Verdict, failure: Result) -> str | None:
         for low, high in failing_ranges(test)
     ]
     reason = json.dumps(first_line(_text(failure.reason), 80), ensure_ascii=False)
-    # A crash or a hang would take the whole run with it.
-    run = ", run=False" if any(report.ending for report in reports) else ""
-    return f"@pytest.mark.xfail({' or '.join(conditions)}, reason={reason}{run})"
+    # A project can make marks strict by default, which would fail the parameters that pass.
+    arguments = f"{' or '.join(conditions)}, reason={reason}, strict=False"
+    if not any(report.ending for report in reports):
+        return f"@pytest.mark.xfail({arguments})"
+    # A crash or a hang would take the whole run with it. The other parameters should still run.
+    mark = f"pytest.mark.xfail({arguments}, run=False)"
+    return f"pytest.param(..., marks={mark})" if test.case.id.endswith("]") else f"@{mark}"
 
 
 def _notes(whole: Verdict, support: Support, by_kind: dict[Kind, list[Verdict]]) -> list[str]:
@@ -132,8 +136,9 @@ def _notes(whole: Verdict, support: Support, by_kind: dict[Kind, list[Verdict]])
             f"It admits, untested: {untested}." if untested else "It admits only tested releases."
         )
 
-    unchanged = len(by_kind[Kind.FAILS_AFTER_OTHERS]) + len(by_kind[Kind.NEVER_PASSES])
-    rest = support_of(whole, [*by_kind[Kind.CHANGED], *by_kind[Kind.NO_VERDICT]])
+    all_tests = [test for some in by_kind.values() for test in some]
+    counted = [test for test in all_tests if not fails_whatever_the_torch(test, whole)]
+    rest, unchanged = support_of(whole, counted), len(all_tests) - len(counted)
     has_rest = by_kind[Kind.CHANGED] or by_kind[Kind.PASSES]
     if has_rest and rest.specifier and rest.specifier != support.specifier:
         notes.append(

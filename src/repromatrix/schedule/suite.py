@@ -7,19 +7,23 @@ from repromatrix.analysis.verdict import Verdict
 from repromatrix.model.cell import Trial
 from repromatrix.model.reason import Code
 from repromatrix.model.suite import WHOLE_SUITE, ran_alone
-from repromatrix.model.verdict import Outcome, Result
+from repromatrix.model.verdict import MEASURED, Outcome, Result
 from repromatrix.schedule.job import Job, Purpose
 from repromatrix.schedule.state import RunState
 from repromatrix.schedule.strategies import follow_sweep
 
 # A test that fails half of the time passes this many attempts in a row 3% of the time.
 PASSES_ALONE = 5
+# One broken fixture can fail thousands of tests, and each attempt alone costs a process.
+TESTS_OF_ONE_FAILURE = 25
+TESTS_THAT_NEVER_PASS = 25
 
 
 def follow_suite(state: RunState, results: SuiteResults) -> list[Job]:
     """A test that has never failed has no change, so the other strategies never see it."""
-    failing = replace(state, plan=replace(state.plan, cases=tuple(results.failing.values())))
-    if jobs := repeat_alone(failing):
+    cases = [case for alike in results.failing_alike() for case in alike[:TESTS_OF_ONE_FAILURE]]
+    failing = replace(state, plan=replace(state.plan, cases=tuple(cases)))
+    if jobs := repeat_alone(failing) or try_alone_once(failing):
         return jobs
     jobs = follow_sweep(failing)
     if jobs and jobs[0].purpose is Purpose.SEARCH:
@@ -36,8 +40,7 @@ def repeat_alone(state: RunState) -> list[Job]:
     for case in plan.cases:
         verdict = state.results.verdict(case)
         for result in verdict.results:
-            is_here = result.platform == plan.platform and plan.covers(result.trial.cell)
-            if not (is_here and result.attempts) or result.trial in under_way:
+            if not (_is_here(state, result) and result.attempts) or result.trial in under_way:
                 continue
             is_stopped = bool(result.attempts[-1].ending.stopped_by)
             if not (is_stopped or (plan.options.confirm and _needs_more(result, verdict))):
@@ -51,9 +54,33 @@ def repeat_alone(state: RunState) -> list[Job]:
     return jobs
 
 
+def try_alone_once(state: RunState) -> list[Job]:
+    """A test that never passes may owe that to another test. One cell is enough to find out."""
+    plan, under_way, jobs = state.plan, {job.trial.case for job in state.pending}, []
+    if not plan.options.confirm or WHOLE_SUITE in under_way:
+        return []
+    verdicts = map(state.results.verdict, plan.cases)
+    never_passing = [one for one in verdicts if not any(result.passed for result in one.results)]
+    for verdict in never_passing[:TESTS_THAT_NEVER_PASS]:
+        failures = [r for r in verdict.results if r.outcome in MEASURED and _is_here(state, r)]
+        has_run_alone = any(ran_alone(one) for result in failures for one in result.attempts)
+        if failures and not has_run_alone and verdict.case.id not in under_way:
+            job = state.job(verdict.case, failures[-1].trial, Purpose.CONFIRM)
+            if not state.times_finished(job) and state.inventory.can_provide(job.cell):
+                jobs.append(job)
+    return jobs
+
+
+def _is_here(state: RunState, result: Result) -> bool:
+    return result.platform == state.plan.platform and state.plan.covers(result.trial.cell)
+
+
 def _needs_more(result: Result, verdict: Verdict) -> bool:
     alone = sum(map(ran_alone, result.attempts))
     if result.reason.code is Code.FAILS_AFTER_OTHERS:
         return alone < PASSES_ALONE
-    is_other_failure = result.outcome is Outcome.FAILS_DIFFERENTLY
-    return is_other_failure and not alone and any(one.passed for one in verdict.results)
+    if alone or result.outcome not in (Outcome.REPRODUCES, Outcome.FAILS_DIFFERENTLY):
+        return False
+    if any(one.reason.code is Code.FAILS_AFTER_OTHERS for one in verdict.results):
+        return True
+    return result.outcome is Outcome.FAILS_DIFFERENTLY and any(r.passed for r in verdict.results)
