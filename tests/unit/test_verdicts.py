@@ -263,7 +263,7 @@ def test_a_workaround_inherits_the_symptom_and_counts_only_where_the_bug_shows()
     fix = make_case('workaround-for = "bug"', name="fix")
     records = series("2.7.1:P 2.8.0:RRR 2.9.1:R") + series("2.7.1:P 2.8.0:PPP 2.9.1:R", case=fix)
     assert summarise(verdict_of(records, fix, [CASE])) == (
-        "Workaround: works on 2.8.0; does not help on 2.9.1, where bug reproduces; still needed."
+        "Workaround: does not help on 2.9.1; works on 2.8.0, where bug reproduces."
     )
 
 
