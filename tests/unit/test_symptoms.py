@@ -42,6 +42,7 @@ COMPARISONS = {
     "another shape": (PRINTS, beside("torch.Size([6, 1])", "torch.Size([6])"), "reproduces"),
     "another dtype": (PRINTS, beside("tensor([1])", "tensor([1.])"), "reproduces"),
     "a lost line": (PRINTS, beside("1", "1\n2"), "reproduces"),
+    "a caught error with more lines": ("try: print(torch.compile(f)(x))\nexcept IndexError as e: print('handled', e)", beside("handled bad dim\nWhile executing %softmax\n1", "handled bad dim\n1"), "caught an error"),
     "a large error": (PRINTS, beside("max diff 0.7", "max diff 0.0"), "reproduces"),
     "the last digit": (PRINTS, beside("tensor([0.1235])", "tensor([0.1234])"), "passes"),
     "other line breaks": (PRINTS, beside("[1.0e+00,\n   2.0e+00]", "[1.0000, 2.0000]"), "passes"),

@@ -199,7 +199,7 @@ def _compare(pairs: list[_Pair], case: Case, backends: set[str]) -> Reason | Non
     has_lost_a_line = bool(pairs) and _NOTHING in pairs[-1]
     reads_clock = bool(_READS_CLOCK.search(case.source))
     doubts, flipped_flags, counts, has_rounding = [], [], [], False
-    for pair in pairs:
+    for index, pair in enumerate(pairs):
         if pair.is_unsteady:
             doubts.append(pair.reason(Code.UNSTEADY_OUTPUT))
             continue
@@ -208,8 +208,11 @@ def _compare(pairs: list[_Pair], case: Case, backends: set[str]) -> Reason | Non
         words_differ, gap, count_differs = _gaps(pair, case.traits.uses_low_precision)
         if count_differs:
             counts.append(pair)
-        if words_differ and is_report_of_error(pair.compiled.text, case.traits):
-            return Reason(Code.CAUGHT_ERROR, {"line": first_line(pair.compiled.text)})
+        # The compiler adds lines to an error's message, so this one may continue the last.
+        nearby = [pair, pairs[index - 1]] if has_lost_a_line and index else [pair]
+        for line in (one.compiled.text for one in nearby):
+            if words_differ and is_report_of_error(line, case.traits):
+                return Reason(Code.CAUGHT_ERROR, {"line": first_line(line)})
         may_flip = any(_is_flag_line(pair, phrase) for phrase in phrases)
         if (words_differ and not may_flip) or gap >= least_for_a_bug:
             return pair.reason(Code.DIFFERS_FROM_EAGER)
