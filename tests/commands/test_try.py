@@ -81,6 +81,7 @@ def test_a_report_is_shown_and_runs_only_if_allowed_and_add_keeps_its_results(fo
     searched = folder.cli("bisect", "bug.md", "--torch", "2.10,2.11", "--yes", "--markdown")
     assert searched.out == tried.out
     assert "kept: 6 attempts" in folder.cli("add", "bug.md").out
+    assert folder.cli("status", "--json").case("wrong-list")["summary"].startswith("Fixed in 2.11")
     assert folder.run("--torch", "2.10,2.11").attempts == 0
 
 

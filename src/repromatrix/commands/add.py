@@ -5,7 +5,7 @@ from pathlib import Path
 
 from repromatrix.commands.script import kept_results_of
 from repromatrix.model.case import Case
-from repromatrix.model.records import Attempt, Resolution
+from repromatrix.model.records import Attempt, Record, Resolution, newest_plan, now
 from repromatrix.store.files import Store
 
 
@@ -33,4 +33,13 @@ def keep_tried_results(source: str, case: Case, reports: Path) -> int:
             store.add(record)
     for attempt in attempts:
         store.add(attempt)
+    _keep_release_list(records, store)
     return len(attempts)
+
+
+def _keep_release_list(records: list[Record], store: Store) -> None:
+    """Without it, a change that `try` dated exactly would become a range."""
+    tried, own = newest_plan(records), newest_plan(store.records)
+    if tried and not (own and set(tried.releases) <= set(own.releases)):
+        plan = own or replace(tried, cells=())
+        store.add(replace(plan, time=now(), releases=tried.releases))

@@ -17,6 +17,7 @@ from repromatrix.model.records import (
     SetupFailure,
     SetupFailureKind,
     StageAttempt,
+    newest_plan,
     now,
 )
 from repromatrix.model.verdict import Outcome
@@ -118,8 +119,7 @@ class Runner:
     def store_plan(self, cells: tuple[Cell, ...] | None = None) -> None:
         """With no `cells`, it brings the list of releases up to date, and keeps the last plan's."""
         machine, store = self.machine, self.project.store
-        plans = [record for record in store.records if isinstance(record, PlanRecord)]
-        last = max(plans, key=lambda plan: plan.time, default=None)
+        last = newest_plan(store.records)
         if cells is None:
             cells = last.cells if last and last.platform == machine.platform else ()
         releases = machine.catalog.releases() if machine.may_install else tabled_releases()

@@ -4,6 +4,7 @@ These fields are the stored format, so a key on disk is never renamed or removed
 the key of a field that has another name in the code.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -311,3 +312,8 @@ class IssueState:
 
 
 Record = Attempt | StageAttempt | SetupFailure | Resolution | PlanRecord | RunEnd | IssueState
+
+
+def newest_plan(records: Iterable[Record]) -> PlanRecord | None:
+    plans = (record for record in records if isinstance(record, PlanRecord))
+    return max(plans, key=lambda plan: plan.time, default=None)
