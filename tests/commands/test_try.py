@@ -85,7 +85,8 @@ def test_a_report_is_shown_and_runs_only_if_allowed_and_add_keeps_its_results(fo
     assert folder.run("--torch", "2.10,2.11").attempts == 0
 
 
-def test_a_cuda_script_is_offered_the_cpu_and_its_folder_goes_along(folder):
+def test_a_cuda_script_is_offered_the_cpu_and_its_folder_goes_along(folder, index):
+    index.add_torch("2.10.0", variant="cu128")
     (folder.folder / "bug").mkdir()
     folder.write("bug/model.py", "device = 'cuda'")
     folder.write("bug/size.txt", "cpu")
