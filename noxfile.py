@@ -59,7 +59,8 @@ def tests(session: nox.Session) -> None:
     """Run the tests, on stand-in wheels. Those that need Docker or Chromium skip without it."""
     install(session, "test")
     workers = min(8, 2 * (os.cpu_count() or 1))
-    session.run("pytest", "--numprocesses", str(workers), *session.posargs)
+    # Slow tests lie together, so without stealing one worker is left with them all.
+    session.run("pytest", "--numprocesses", str(workers), "--dist", "worksteal", *session.posargs)
 
 
 @nox.session(default=False)
