@@ -51,7 +51,7 @@ class Race:
             (folder / name).mkdir()
         (folder / "cache/uv").symlink_to(downloads)
         for name in INDUCTOR + OTHERS:
-            source = (ROOT / f"cases/{name}.py").read_text()
+            source = next(ROOT.glob(f"cases/*/{name}.py")).read_text()
             default = source.replace(', backend="aot_eager"', "") if name in INDUCTOR else source
             (folder / f"cases/{name}.py").write_text(default)
         shutil.copy(ROOT / "benchmarks/baseline_noxfile.py", folder / "noxfile.py")

@@ -6,7 +6,7 @@ PACKAGE = Path(__file__).resolve().parent
 _IN_WHEEL = PACKAGE / "_source"
 _ROOT = _IN_WHEEL if _IN_WHEEL.is_dir() else PACKAGE.parents[1]
 
-EXAMPLE_CASE = "cases/native-property-getter.py"
+EXAMPLE_CASE = "cases/dynamo/native-property-getter.py"
 WORKFLOW = ".github/workflows/matrix.yml"
 # The published findings.
 CASES = "cases"
@@ -23,7 +23,7 @@ def read(name: str) -> bytes:
 
 def whole_source() -> dict[str, bytes]:
     """All that building the package needs, laid out as the repository is."""
-    files = {name: read(name) for name in ("pyproject.toml", "README.md", "matrix.yaml", WORKFLOW)}
+    files = {name: read(name) for name in ("pyproject.toml", "README.md", WORKFLOW)}
     folders = {name: path(name) for name in ("images", CASES, RESULTS)}
     for name, folder in (folders | {"src/repromatrix": PACKAGE}).items():
         for file in folder.rglob("*"):

@@ -139,3 +139,23 @@ def test_the_report_tells_what_the_last_run_with_any_result_changed(project):
     project.case("bug", f"{FIXED_IN_2_11}  # edited")
     assert project.run("--fail-on", "change").attempts > 0
     assert "News" not in news()
+
+
+def test_the_matrix_file_chooses_the_cases_unless_options_name_cases_or_cells(project):
+    project.case("other", FIXED_IN_2_11)
+    project.write("matrix.yaml", 'torch: [2.10]\ncases: [b*]\nprofiles: {all: {cases: "*"}}')
+
+    def planned(*options):
+        (cell,) = project.cli("plan", "--json", *options).document["cells"]
+        return [trial["case"] for trial in cell["trials"]]
+
+    assert planned() == planned("--torch", "2.11") == ["bug"]
+    assert planned("--case", "other") == ["other"]
+    assert planned("--profile", "all") == planned("--case", "*") == ["bug", "other"]
+    assert planned("--cell", f"torch2.10.0-py{PYTHON}-cpu") == ["bug", "other"]
+    output = project.run()
+    assert output.attempts == 1
+    assert "matrix.yaml chooses 1 of the 2 cases" in output.err
+
+    project.write("matrix.yaml", "torch: [2.10]\ncases: [gone]")
+    assert "matrix.yaml: cases: No case matches 'gone'" in project.cli("run", status=2).err

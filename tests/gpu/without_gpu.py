@@ -73,6 +73,6 @@ if __name__ == "__main__":
         globals()[sys.argv[1]](Path(sys.argv[2]))
     else:
         needs_gpu = re.compile(r'^# device = "cuda"', re.MULTILINE)
-        cases = [path for path in sorted(CASES.glob("*.py")) if needs_gpu.search(path.read_text())]
+        cases = [path for path in sorted(CASES.rglob("*.py")) if needs_gpu.search(path.read_text())]
         outcomes = [is_good for case in cases for is_good in check(case)]
         sys.exit(0 if outcomes and all(outcomes) else 1)

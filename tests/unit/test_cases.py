@@ -148,3 +148,26 @@ def test_the_projects_own_cases_load_and_keep_their_import_order():
     assert all(case.symptoms or case.workaround_for for case in corpus.cases.values())
     assert "import einx\nimport torch" in corpus.cases["einx-inference-mode"].source
     assert "import torch\nimport einx" in corpus.cases["einx-import-torch-first"].source
+
+
+@pytest.mark.parametrize(
+    ("glob", "chosen"),
+    [
+        ("dynamo", ["guard", "nested"]),
+        ("cases/Dynamo/", ["guard", "nested"]),
+        ("dynamo/*", ["guard", "nested"]),
+        ("dynamo/g*", ["guard"]),
+        ("g*", ["grad", "guard"]),
+        ("cases/dynamo/guard.py", ["guard"]),
+        ("cases/guard.py", ["guard"]),
+        # A case's own name comes before a folder's.
+        ("eager", ["eager"]),
+        ("eager/*", ["grad"]),
+    ],
+)
+def test_cases_are_selected_by_name_or_by_folder(tmp_path, glob, chosen):
+    for name in ("dynamo/guard", "dynamo/deep/nested", "eager/grad", "eager"):
+        path = tmp_path / f"{name}.py"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("import torch")
+    assert list(load_corpus(tmp_path).select([glob]).cases) == chosen

@@ -6,7 +6,7 @@ import io
 import re
 import tokenize
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -25,11 +25,17 @@ from repromatrix.model.errors import InputError, suggest
 from repromatrix.model.text import MAX_INPUT_BYTES, decode_input, printable
 
 
+class NoSuchCase(InputError):
+    """A name or a glob selects nothing."""
+
+
 @dataclass(frozen=True)
 class Corpus:
     cases: dict[str, Case]
     # What is wrong with each case that could not be loaded.
     problems: dict[str, str]
+    # The subfolders that each case lies in, in lower case.
+    folders: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def select(self, globs: list[str]) -> "Corpus":
         ids = [*self.cases, *self.problems]
@@ -37,20 +43,26 @@ class Corpus:
         globs = [glob.strip() for parts in lists for glob in parts if glob.strip()]
         if not globs:
             return self
-        chosen: set[str] = set()
-        for glob in globs:
-            # A shell completes paths, so cases/name.py selects as the name does.
-            pattern = Path(glob).name.removesuffix(".py").lower()
-            matches = [
-                i for i in ids if i.lower() == pattern or fnmatch.fnmatch(i.lower(), pattern)
-            ]
-            if not matches:
-                raise InputError(f"No case matches '{glob}'. {suggest(pattern, ids)}")
-            chosen.update(matches)
+        chosen = {name for glob in globs for name in self._matching(glob, ids)}
         return Corpus(
             {name: case for name, case in self.cases.items() if name in chosen},
             {name: problem for name, problem in self.problems.items() if name in chosen},
         )
+
+    def _matching(self, glob: str, ids: list[str]) -> list[str]:
+        def in_folder(name: str) -> list[str]:
+            return [i for i in ids if name in self.folders.get(i, ())]
+
+        # A shell completes paths, so cases/name.py selects as the name does.
+        path = Path(glob.lower())
+        pattern = path.name.removesuffix(".py")
+        candidates = in_folder(path.parent.name) or ids
+        named = [
+            i for i in candidates if i.lower() == pattern or fnmatch.fnmatch(i.lower(), pattern)
+        ]
+        if matches := named or in_folder(path.name):
+            return matches
+        raise NoSuchCase(f"No case matches '{glob}'. {suggest(pattern, candidates)}")
 
 
 def load_corpus(folder: Path) -> Corpus:
@@ -73,7 +85,12 @@ def load_corpus(folder: Path) -> Corpus:
     for name, case in cases.items():
         if mistake := _check_workaround(case, cases, list(paths)):
             problems[name] = f"{paths[name][0]}: workaround-for: {mistake}"
-    return Corpus({name: case for name, case in cases.items() if name not in problems}, problems)
+    loaded = {name: case for name, case in cases.items() if name not in problems}
+    folders = {
+        name: tuple(part.lower() for part in path.parent.relative_to(folder).parts)
+        for name, (path, *_) in paths.items()
+    }
+    return Corpus(loaded, problems, folders)
 
 
 def _check_workaround(case: Case, cases: dict[str, Case], ids: list[str]) -> str | None:

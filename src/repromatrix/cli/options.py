@@ -38,7 +38,8 @@ Words = list[str] | None
 Json = Annotated[bool, Option("--json", help="Print one JSON document on standard output.")]
 Cases = Annotated[Path, project(metavar="DIR", help="Read the repro scripts from this folder.")]
 CaseGlobs = Annotated[
-    Words, project("--case", metavar="GLOB", help="Take only the cases whose names match this.")
+    Words,
+    project("--case", metavar="GLOB", help="Take only the cases with this name or in this folder."),
 ]
 OwnReports = Annotated[
     Path | None, project(metavar="DIR", help="Keep the results and the report in this folder.")

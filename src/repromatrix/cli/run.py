@@ -12,13 +12,15 @@ from typer import Argument, Exit, Option
 
 from repromatrix.analysis.news import FAIL_ON_KINDS, news_since
 from repromatrix.analysis.trials import ruled_out
+from repromatrix.cases.load import NoSuchCase
 from repromatrix.cli import options as o
 from repromatrix.cli.console import say, show, show_json
 from repromatrix.cli.exits import finish
 from repromatrix.cli.progress import ConsoleProgress
 from repromatrix.cli.status import show_verdicts
 from repromatrix.commands.plan import plan_document
-from repromatrix.commands.planning import NO_CELLS, plan_run
+from repromatrix.commands.planning import DEFAULT_MATRIX, NO_CELLS, Selection, plan_run
+from repromatrix.commands.project import Project
 from repromatrix.commands.runner import Runner
 from repromatrix.commands.shell import only_cell, only_combination, prepared_shell
 from repromatrix.execute.attempt import SCRIPT_NAME
@@ -85,7 +87,7 @@ def run(
     conditions = fail_on_conditions(fail_on)
     selection, settings = cells.selection(all_patches), where.settings()
     options = replace(how.options(confirm=not record_only, exact=exact), unattended=record_only)
-    project = folders.open(case, selection.all_packages())
+    project = _open_project(folders, case, selection)
     writes_report = not (record_only or no_report)
     if writes_report:
         project.check_reports()
@@ -126,6 +128,22 @@ def run(
     for line in grouped(showing):
         say(f"--fail-on: {line}", "red")
     finish(problems, is_good=has_measured and not (news or showing))
+
+
+def _open_project(folders: o.Folders, globs: o.Words, selection: Selection) -> Project:
+    """With the cases of --case selected, or else those that the matrix file lists."""
+    listed = [] if globs else selection.default_cases()
+    file = selection.matrix or DEFAULT_MATRIX
+    try:
+        project = folders.open(globs or listed, selection.all_packages())
+    except NoSuchCase as error:
+        if not listed:
+            raise
+        raise InputError(f"{file}: cases: {error} --case replaces that list.") from None
+    chosen, total = len(project.selected.cases), len(project.corpus.cases)
+    if listed and chosen < total:
+        say(f"{file} chooses {chosen} of the {total} cases. --case '*' takes them all.", "dim")
+    return project
 
 
 def _still_showing(runner: Runner) -> dict[str, str]:
@@ -194,7 +212,7 @@ def plan(
         timeout=timeout, max_memory=max_memory, rerun=rerun, refresh=refresh, on_cpu=on_cpu
     )
     selection = cells.selection(all_patches)
-    project = folders.open(case, selection.all_packages())
+    project = _open_project(folders, case, selection)
     runner, remarks = plan_run(
         project, selection, where.settings(), how.options(), ConsoleProgress(), may_pull=False
     )

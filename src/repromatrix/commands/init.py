@@ -28,10 +28,13 @@ def set_up(folder: Path, source: str) -> tuple[dict[str, bool], str]:
     """Returns whether each file was written, and a warning if the workflow cannot run as it is."""
     source = source or _own_source()
     requirement = _quoted_requirement(source)
-    names = ("matrix.yaml", shipped.EXAMPLE_CASE, shipped.WORKFLOW)
-    files = {name: shipped.read(name) for name in names}
-    files["noxfile.py"] = _NOXFILE.format(requirement=requirement).encode()
-    files["reports/.gitignore"] = b"*\n"
+    files = {
+        "matrix.yaml": Path(__file__).with_name("matrix.yaml").read_bytes(),
+        f"cases/{Path(shipped.EXAMPLE_CASE).name}": shipped.read(shipped.EXAMPLE_CASE),
+        shipped.WORKFLOW: shipped.read(shipped.WORKFLOW),
+        "noxfile.py": _NOXFILE.format(requirement=requirement).encode(),
+        "reports/.gitignore": b"*\n",
+    }
     # A reports folder that is there already is the repository's own.
     if (folder / "reports").exists():
         del files["reports/.gitignore"]

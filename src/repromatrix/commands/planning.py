@@ -47,9 +47,15 @@ class Selection:
 
     def all_packages(self) -> list[str]:
         """With those of the matrix file, which hold however the cells are chosen."""
+        return [*self._matrix_file().packages, *self.packages]
+
+    def default_cases(self) -> list[str]:
+        """The matrix file's. A cell that is named outright, as the service does, takes all."""
+        return list(self._matrix_file().cases) if self.installs_torch and not self.cells else []
+
+    def _matrix_file(self) -> Matrix:
         path = self.matrix or DEFAULT_MATRIX
-        matrix = read_matrix(path, self.profile) if path.exists() else Matrix()
-        return [*matrix.packages, *self.packages]
+        return read_matrix(path, self.profile) if path.exists() else Matrix()
 
 
 @dataclass

@@ -11,7 +11,7 @@ from repromatrix.model.errors import InputError, suggest
 from repromatrix.model.text import decode_input
 
 _AXES = ("torch", "python", "cuda")
-_PROFILE_KEYS = (*_AXES, "exclude", "include", "with")
+_PROFILE_KEYS = (*_AXES, "exclude", "include", "with", "cases")
 _MAX_BYTES = 100_000
 _MAX_LIST_LENGTH = 200
 # Counting an alias each time that it is used.
@@ -37,6 +37,8 @@ class Matrix:
     images: tuple[ReadyImage, ...] = ()
     # Its `with`: packages for every case, as --with names them.
     packages: tuple[str, ...] = ()
+    # The cases to run, as --case names them. If there are none, every case runs.
+    cases: tuple[str, ...] = ()
 
     def with_flags(self, flags: Axes) -> "Matrix":
         return self if flags == Axes() else Matrix(flags.over(self.axes), self.exclude)
@@ -166,6 +168,7 @@ class _Reader:
             tuple(entry for entry in include if isinstance(entry, Axes)),
             tuple(entry for entry in include if isinstance(entry, ReadyImage)),
             tuple(map(self.package, self.items(keys["with"]))) if "with" in keys else base.packages,
+            tuple(map(self.scalar, self.items(keys["cases"]))) if "cases" in keys else base.cases,
         )
 
     def package(self, node: yaml.Node) -> str:
