@@ -52,6 +52,7 @@ def install(session: nox.Session, group: str) -> None:
     # Tests start hundreds of processes, each of which would compile its imports again.
     bytecode = {"UV_COMPILE_BYTECODE": "1"}
     session.install("-e", ".", *tools, env=bytecode)
+    session.run("python", "-m", "compileall", "-q", "src")
 
 
 @nox.session(default=False)

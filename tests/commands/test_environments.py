@@ -206,3 +206,20 @@ while len(glob.glob({str(project.cache)!r} + "/builds/*/base.ready")) < 2:
     project.case("waits", body, "timeout = 30")
     output = project.run("--torch", "2.10,2.11", "--jobs", "2")
     assert output.outcomes("waits") == ["passes", "passes"]
+
+
+def test_dependencies_count_against_the_budget_without_measuring_the_whole_cache(project, index):
+    index.add("heavy", "1.0", files={"heavy/ballast.so": os.urandom(6_000_000)})
+    project.case("plain", "import torch")
+    project.run("--torch", "2.10,2.11")
+    project.case("heavy", "import torch", dependencies=["heavy"])
+    unmeasured = project.cache / "ballast"
+    unmeasured.write_bytes(os.urandom(3_000_000))
+    before = int((project.cache / "usage").read_text())
+    project.run("--case", "heavy")
+    assert 6_000_000 < int((project.cache / "usage").read_text()) - before < 7_000_000
+
+    index.add("heavier", "1.0", files={"heavier/ballast.so": os.urandom(6_000_000)})
+    project.case("heavier", "import torch", dependencies=["heavier"])
+    project.run("--case", "heavier", "--torch", "2.11", "--max-disk", "14MB")
+    assert [build.name[:9] for build in project.cache.glob("builds/*")] == ["torch2.11"]

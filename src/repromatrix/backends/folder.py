@@ -4,10 +4,12 @@ import json
 import os
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from packaging.utils import canonicalize_name
 
 from repromatrix.model.text import digest
 
@@ -24,10 +26,10 @@ class Folder:
     def metadata(self) -> Path:
         return self.root
 
-    def size(self, path: Path) -> int:
+    def size(self, *paths: Path) -> int:
         """du counts a hard-linked file once, and is far faster than a walk in Python."""
-        words = subprocess.run(["du", "-sk", path], capture_output=True, check=False).stdout.split()
-        return int(words[0]) * 1024 if words else 0
+        done = subprocess.run(["du", "-skc", *paths], capture_output=True, check=False)
+        return int(done.stdout.split()[-2]) * 1024 if done.stdout else 0
 
     def free(self) -> int:
         return shutil.disk_usage(self.root).free
@@ -48,25 +50,26 @@ class Folder:
         has_python = (environment / "bin/python").exists()
         return digest([_tree_digest(folder) for folder in folders], has_python)
 
-    def altered_downloads(self) -> set[str]:
+    def altered_downloads(self, packages: Collection[str]) -> set[str]:
         record = self.root / "downloads.json"
         try:
             first_seen = json.loads(record.read_bytes())
         except (OSError, ValueError):
             first_seen = {}
+        expected, altered = {}, set()
         # uv unpacks each wheel once, into a folder with a new name, and links to its files.
-        wheels = {path.name: path for path in self.downloads.glob("archive-v*/*")}
-        now = {name: _tree_digest(path) for name, path in wheels.items()}
-        expected = {name: first_seen.get(name, now[name]) for name in wheels}
+        for wheel in self.downloads.glob("archive-v*/*"):
+            if wheel.name in first_seen:
+                expected[wheel.name] = first_seen[wheel.name]
+            names = (metadata.name.partition("-")[0] for metadata in wheel.glob("*.dist-info"))
+            if wanted := {name for name in names if canonicalize_name(name) in packages}:
+                now = _tree_digest(wheel)
+                if expected.setdefault(wheel.name, now) != now:
+                    altered |= wanted
         draft = record.with_suffix(".draft")
         draft.write_text(json.dumps(expected))
         draft.replace(record)
-        return {
-            metadata.name.partition("-")[0]
-            for name, path in wheels.items()
-            if now[name] != expected[name]
-            for metadata in path.glob("*.dist-info")
-        }
+        return altered
 
 
 def _tree_digest(folder: Path) -> str:

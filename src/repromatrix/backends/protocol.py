@@ -1,6 +1,6 @@
 """What the rest of the program needs from a place to run commands."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Flag, auto
 from pathlib import Path
@@ -78,8 +78,8 @@ class Storage(Protocol):
     def metadata(self) -> Path:
         """A folder of this machine, for the files that describe what the storage holds."""
 
-    def size(self, path: Path) -> int:
-        """In bytes, counting a hard-linked file once."""
+    def size(self, *paths: Path) -> int:
+        """Their total in bytes, counting a hard-linked file once."""
 
     def free(self) -> int: ...
 
@@ -94,8 +94,8 @@ class Storage(Protocol):
     def fingerprint(self, environment: Path) -> str:
         """Changes if an installed file is edited, added or removed, or its Python is removed."""
 
-    def altered_downloads(self) -> set[str]:
-        """The packages in uv's cache that were edited since this first saw them.
+    def altered_downloads(self, packages: Collection[str]) -> set[str]:
+        """Those of these packages that were edited in uv's cache since this first saw them.
 
         Call it after every install, with the install lock held, before any script runs on it.
         """

@@ -41,16 +41,28 @@ class Budget:
 
     def was_exceeded(self) -> bool:
         """By the last measurement, which saves a run that installs nothing from measuring."""
-        try:
-            return int((self.storage.metadata / "usage").read_text()) > self.limit
-        except (OSError, ValueError):
-            return False
+        return self._recorded_usage() > self.limit
+
+    def add_usage(self, added: int) -> None:
+        """Measures the whole cache only once it may be too large, since that can take a minute."""
+        self._record_usage(self._recorded_usage() + added)
+        if self.was_exceeded():
+            self.make_room(0)
 
     def fits(self, incoming: int) -> bool:
         usage = self.storage.size(self.storage.root)
-        (self.storage.metadata / "usage").write_text(str(usage))
+        self._record_usage(usage)
         has_disk = not incoming or incoming + _DISK_RESERVE <= self.storage.free()
         return has_disk and usage + incoming <= self.limit
+
+    def _recorded_usage(self) -> int:
+        try:
+            return int((self.storage.metadata / "usage").read_text())
+        except (OSError, ValueError):
+            return 0
+
+    def _record_usage(self, usage: int) -> None:
+        (self.storage.metadata / "usage").write_text(str(usage))
 
     def builds(self) -> list[str]:
         """The least recently used first."""

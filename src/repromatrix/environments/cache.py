@@ -107,7 +107,7 @@ class Cache:
 
         self.budget.record_packages(base.parent.name, packages)
         try:
-            self._create(base, install_within_budget)
+            self._create(base, packages, install_within_budget)
         except Unavailable:
             self.budget.evict(base.parent.name)
             raise
@@ -123,6 +123,7 @@ class Cache:
     def copy_with(
         self,
         base: Path,
+        base_packages: Pins,
         install_base: Callable[[Path], None],
         changes: Pins,
         install_changes: Callable[[Path], None],
@@ -136,7 +137,7 @@ class Cache:
 
         def install(copy: Path) -> None:
             if not self._is_ready(base):
-                self._create(base, install_base)
+                self._create(base, base_packages, install_base)
             self.storage.link_tree(base, copy)
             if changes:
                 install_changes(copy)
@@ -148,11 +149,11 @@ class Cache:
             copy = base.with_name(f"{stem}-{secrets.token_hex(4)}")
             self.budget.record_packages(base.parent.name, changes)
             try:
-                fingerprint = self._create(copy, install, copied_from=base)
+                fingerprint = self._create(copy, changes, install, copied_from=base)
             except Unavailable:
                 self.storage.remove(copy)
                 raise
-            self.budget.make_room(0)
+            self.budget.add_usage(self.storage.size(base, copy) - self.storage.size(base))
             return copy, fingerprint
 
     def _link_copy(self, base: Path, stem: str) -> tuple[Path, str] | None:
@@ -184,7 +185,11 @@ class Cache:
         return None
 
     def _create(
-        self, environment: Path, install: Callable[[Path], None], copied_from: Path | None = None
+        self,
+        environment: Path,
+        packages: Pins,
+        install: Callable[[Path], None],
+        copied_from: Path | None = None,
     ) -> str:
         """Installs it from files that no script has edited, and returns its fingerprint."""
         for _ in range(_INSTALL_TRIES):
@@ -193,7 +198,7 @@ class Cache:
             install(environment)
             fingerprint = self.storage.fingerprint(environment)
             # Its sources are checked afterwards, since a script may be editing them right now.
-            if altered := self.storage.altered_downloads():
+            if altered := self.storage.altered_downloads({name for name, _ in packages}):
                 self.budget.uv.run("cache", "clean", *sorted(altered))
             elif copied_from is None or self._is_ready(copied_from):
                 self._marker(environment).write_text(fingerprint)

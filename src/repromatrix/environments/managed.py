@@ -86,10 +86,14 @@ class ManagedSource:
 
     def environment(self, resolution: Resolution) -> Environment:
         assert self._base, "call this under a lease"
-        in_base = set(self.resolve(()).packages)
+        in_base = self.resolve(()).packages
         changes = tuple(pin for pin in resolution.packages if pin not in in_base)
         copy, fingerprint = self.cache.copy_with(
-            self._base, self._install_base, changes, lambda folder: self._install(folder, changes)
+            self._base,
+            in_base,
+            self._install_base,
+            changes,
+            lambda folder: self._install(folder, changes),
         )
         return self._describe(copy, fingerprint)
 

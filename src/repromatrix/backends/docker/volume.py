@@ -4,7 +4,7 @@ import fcntl
 import os
 import secrets
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -72,10 +72,10 @@ class Volume:
                 folder.mkdir()
         return folder
 
-    def size(self, path: Path) -> int:
+    def size(self, *paths: Path) -> int:
         # du fails for a file that goes as it reads, and its total is still good.
-        total = self._check("sh", "-c", 'du -sk "$0" 2>/dev/null; true', path).split()
-        return int(total[0]) * 1024 if total else 0
+        words = self._check("sh", "-c", 'du -skc "$@" 2>/dev/null; true', "du", *paths).split()
+        return int(words[-2]) * 1024 if words else 0
 
     def free(self) -> int:
         blocks, block_size = self._check("stat", "-f", "-c", "%a %S", self.root).split()
@@ -93,7 +93,7 @@ class Volume:
     def fingerprint(self, environment: Path) -> str:
         return "read-only"
 
-    def altered_downloads(self) -> set[str]:
+    def altered_downloads(self, packages: Collection[str]) -> set[str]:
         return set()
 
     def _check(self, *argv: str | Path) -> str:
