@@ -221,5 +221,5 @@ def test_dependencies_count_against_the_budget_without_measuring_the_whole_cache
 
     index.add("heavier", "1.0", files={"heavier/ballast.so": os.urandom(6_000_000)})
     project.case("heavier", "import torch", dependencies=["heavier"])
-    project.run("--case", "heavier", "--torch", "2.11", "--max-disk", "14MB")
+    project.run("--case", "heavier", "--torch", "2.11", "--max-disk", "11MB")
     assert [build.name[:9] for build in project.cache.glob("builds/*")] == ["torch2.11"]
