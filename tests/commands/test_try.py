@@ -190,3 +190,10 @@ def test_bad_input_is_refused_before_any_request(folder, index, source, argument
     folder.write("bug.py", source if isinstance(source, str) else "#" * source)
     assert message in folder.cli("try", "bug.py", *shlex.split(arguments), status=2).err
     assert index.requests == []
+
+
+def test_a_range_takes_every_patch_when_asked(folder, index):
+    index.add_torch("2.9.0", "2.9.1")
+    folder.write("bug.py", "import torch\nassert torch")
+    output = folder.cli("try", "bug.py", "--torch", ">=2.9,<2.10", "--all-patches", "--json")
+    assert [result["torch"] for result in output.results("bug")] == ["2.9.0", "2.9.1"]

@@ -44,6 +44,7 @@ def try_(
     cells: o.CellOptions,
     where: o.BackendOptions,
     how: o.RunOptions,
+    all_patches: o.AllPatches = False,
     reports: o.OwnReports = None,
     yes: o.Yes = False,
     markdown: o.Markdown = False,
@@ -57,7 +58,8 @@ def try_(
       repromatrix try https://github.com/pytorch/pytorch/issues/12345 --markdown
     """
     overrides, settings, options = bug.overrides(), where.settings(), how.options()
-    form, selection, draft = _form(markdown, json), cells.selection(), draft_of(source)
+    form, draft = _form(markdown, json), draft_of(source)
+    selection = replace(cells.selection(), all_patches=all_patches)
     project = open_script(source, overrides, reports, draft)
     project.check_reports()
     with ConsoleProgress(is_brief=True) as progress:

@@ -1,5 +1,6 @@
 """The versions, Pythons and builds that `try` and `bisect` take, where no option names them."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -56,8 +57,7 @@ def cells_to_try(
     stable = [v for one in selectors if not _is_undated(one) for v in _versions(catalog, one)]
     pythons = pythons_for(case, stable or usual_minors(catalog, case)[-1:])
     named = tuple(python.replace("auto", pythons[0]) for python in flags.python)
-    chosen = [one for selector in selectors for one in _as_exact_selectors(catalog, selector)]
-    for selector in chosen:
+    for selector in _as_exact_selectors(catalog, selectors, selection.all_patches):
         expansions = (
             expand_one(catalog, selector, some, builds_for(case, flags))
             for some in ([named] if named else [(python,) for python in pythons])
@@ -83,15 +83,20 @@ def _is_undated(selector: TorchSelector) -> bool:
     return selector.kind in ("rc", "nightly")
 
 
-def _versions(catalog: Catalog, selector: TorchSelector) -> list[str]:
+def _versions(catalog: Catalog, selector: TorchSelector, all_patches: bool = False) -> list[str]:
     is_prerelease = selector.kind == "exact" and channel_of(selector.text) is not Channel.STABLE
-    return [selector.text] if is_prerelease else catalog.select(selector)
+    return [selector.text] if is_prerelease else catalog.select(selector, all_patches)
 
 
-def _as_exact_selectors(catalog: Catalog, selector: TorchSelector) -> list[TorchSelector]:
-    if _is_undated(selector):
-        return [selector]
-    return [TorchSelector("exact", version) for version in _versions(catalog, selector)]
+def _as_exact_selectors(
+    catalog: Catalog, selectors: tuple[TorchSelector, ...], all_patches: bool
+) -> Iterator[TorchSelector]:
+    for selector in selectors:
+        if _is_undated(selector):
+            yield selector
+        else:
+            versions = _versions(catalog, selector, all_patches)
+            yield from (TorchSelector("exact", version) for version in versions)
 
 
 def _evenly_spaced_versions(
