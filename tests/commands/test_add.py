@@ -64,3 +64,9 @@ def test_one_bad_input_spares_the_rest_and_nothing_is_overwritten(workspace, git
     ]
     assert (workspace.folder / "cases/shapes-differ.py").read_text() == "mine = True"
     assert not any(path.endswith("issues/7") for path, _ in github.asked)
+
+
+def test_a_case_gets_the_name_that_is_given(workspace):
+    workspace.write("report.md", f"# A long title that says too much\n{REPORT}")
+    output = workspace.cli("add", "report.md", "--name", "shapes-differ")
+    assert output.out == "Wrote cases/shapes-differ.py, ready to run\n"

@@ -31,7 +31,7 @@ def test_each_answer_ends_in_the_command_that_goes_further(folder, index):
     folder.write("bug.py", f"import einops\n{FIXED_IN_2_11} + ' is back'")
     first = folder.cli("try", "bug.py", "--torch", "2.9,2.13")
     assert "It will download torch 2.9.1 and 2.13.0" in first.err
-    assert "einops.\nScripts run on this machine with your rights" in first.err
+    assert "The script gets einops.\nScripts run on this machine with your rights" in first.err
     assert "No symptom is known" in first.out
     assert len((first.err + first.out).splitlines()) <= 20
 
@@ -197,3 +197,10 @@ def test_a_range_takes_every_patch_when_asked(folder, index):
     folder.write("bug.py", "import torch\nassert torch")
     output = folder.cli("try", "bug.py", "--torch", ">=2.9,<2.10", "--all-patches", "--json")
     assert [result["torch"] for result in output.results("bug")] == ["2.9.0", "2.9.1"]
+
+
+def test_a_change_is_left_unconfirmed_when_asked(folder):
+    folder.write("bug.py", FIXED_IN_2_11)
+    output = folder.cli("try", "bug.py", *BUG, "--torch", "2.10,2.11", "--no-confirm", "--json")
+    assert [result["attempts"] for result in output.results("bug")] == [1, 1]
+    assert "unconfirmed" in output.case("bug")["summary"]

@@ -159,10 +159,19 @@ def test_the_symptoms(name):
         ("RuntimeError: the input 'primals' has no stride", "has no stride"),
         ("RuntimeError: the input 'size' has no stride", "the input 'size' has no stride"),
         ("AttributeError: 'int' object has no attribute 'x'", "'int' object has no attribute 'x'"),
+        ("OverflowError: Python integer -85 out of bounds for uint8", "out of bounds for uint8"),
+        ("RuntimeError: buf12 wants torch.float32, not int64", "wants torch.float32, not int64"),
+        ("AssertionError: the box starts outside: [[-1, 2]]", "the box starts outside"),
+        ("KeyError: 'betas'", "'betas'"),
+        (
+            "_pickle.UnpicklingError: Weights only load failed. Advice.\n\tWeightsUnpickler error: Unsupported class _codecs.encode",
+            "Unsupported class _codecs.encode",
+        ),
+        ("_pickle.UnpicklingError: Weights only load failed. Advice.", ""),
     ],
 )
 def test_a_message_leaves_out_the_names_of_variables(error, message):
-    assert symptom_in(error, "size = 1").message == message
+    assert (symptom_in(error, "size = 1").message or "") == message
 
 
 def test_the_command_that_runs_it_gives_its_variables_and_ranks():

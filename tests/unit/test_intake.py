@@ -128,6 +128,15 @@ def test_a_header_of_its_own_keeps_its_pin_and_gains_the_rest():
     assert drafted.notes[-1] == "its own header installs oddity: check that you trust it"
 
 
+@pytest.mark.parametrize("words", ["einops==0.6.1", "einops 0.6.1", "`einops` version: 0.6.1"])
+def test_the_reports_version_of_a_library_is_pointed_out(words):
+    drafted = draft(
+        fence(f"import einops, torchvision\n{CODE}") + LOG + f"{words}, torchvision 0.19"
+    )
+    assert drafted.case.dependencies == ("einops", "torchvision")
+    assert [note.partition(",")[0] for note in drafted.notes] == ["the report has einops==0.6.1"]
+
+
 def test_usual_imports_are_added_and_a_test_method_gets_its_class():
     method = "    def test_fold(self):\n        self.assertEqual(F.relu(torch.ones(1)), 1)"
     drafted = draft(fence(method) + LOG)

@@ -30,6 +30,9 @@ def add(
     bug: o.SymptomOptions,
     folders: o.Folders,
     issue: Annotated[str, Option(metavar="URL", help="Link the case to this bug report.")] = "",
+    name: Annotated[
+        str, Option(metavar="ID", help="Give the case this name, instead of one from its title.")
+    ] = "",
 ) -> None:
     """Draft cases from bug reports. It runs nothing that it reads, and overwrites nothing.
 
@@ -38,9 +41,9 @@ def add(
       repromatrix add bug.py --exception RuntimeError --reported 2.7.1
     """
     given, cases = bug.overrides(), folders.cases
-    if name := next((text for text in given.variables if "=" not in text), None):
+    if bare := next((text for text in given.variables if "=" not in text), None):
         raise InputError(
-            f"--env {name}: a header holds its value for all to see. Write {name}=VALUE."
+            f"--env {bare}: a header holds its value for all to see. Write {bare}=VALUE."
         )
     # A mistake in an option would spoil every draft.
     given.settings()
@@ -48,7 +51,8 @@ def add(
     for source in sources:
         try:
             report = read_report(source, github)
-            draft = draft_case(replace(report, link=issue or report.link), given)
+            report = replace(report, link=issue or report.link, stem=name or report.stem)
+            draft = draft_case(report, given)
             if twin := find_duplicate(draft.case, cases):
                 show(f"Kept  {twin}, which {report.name} has given already")
                 continue

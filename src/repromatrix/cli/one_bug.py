@@ -45,6 +45,9 @@ def try_(
     where: o.BackendOptions,
     how: o.RunOptions,
     all_patches: o.AllPatches = False,
+    no_confirm: Annotated[
+        bool, o.running("--no-confirm", help="Run once on each version, and confirm no change.")
+    ] = False,
     reports: o.OwnReports = None,
     yes: o.Yes = False,
     markdown: o.Markdown = False,
@@ -57,7 +60,8 @@ def try_(
       repromatrix try bug.py --reported 2.7.1 --torch 2.7.1,latest --with einops
       repromatrix try https://github.com/pytorch/pytorch/issues/12345 --markdown
     """
-    overrides, settings, options = bug.overrides(), where.settings(), how.options()
+    overrides, settings = bug.overrides(), where.settings()
+    options = how.options(confirm=not no_confirm)
     form, draft = _form(markdown, json), draft_of(source)
     selection = replace(cells.selection(), all_patches=all_patches)
     project = open_script(source, overrides, reports, draft)

@@ -1,5 +1,6 @@
 """`try`: runs one script on a few releases."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from repromatrix.backends.settings import BackendSettings
@@ -40,8 +41,8 @@ def plan_try(
 
     for note in [*machine.catalog.notes, *project.store.damage, *remarks.lines()]:
         progress.note(note)
-    if downloads := _downloads(runner, case):
-        progress.note(f"It will download {', '.join(downloads)}.")
+    for note in _what_it_installs(runner, case):
+        progress.note(note)
     for cell in runner.state.plan.cells:
         progress.note(machine.backends.safety_note(machine.source(cell).backend))
     return runner
@@ -51,16 +52,17 @@ def has_own_code(case: Case) -> bool:
     return bool(case.sources) or any("@" in text for text in case.dependencies)
 
 
-def _downloads(runner: Runner, case: Case) -> list[str]:
-    machine, jobs, parts = runner.machine, will_run(runner.state, sweep(runner.state)), []
+def _what_it_installs(runner: Runner, case: Case) -> Iterator[str]:
+    machine, jobs = runner.machine, will_run(runner.state, sweep(runner.state))
     cells = dict.fromkeys(job.cell for job in jobs if not machine.is_installed(job.cell))
     if wheels := {wheel for cell in cells if (wheel := machine.catalog.wheel_for(cell).wheel)}:
         sizes = [machine.catalog.indexes.size_of(wheel) for wheel in wheels]
         size = format_size(sum(filter(None, sizes))) if all(sizes) else "size unknown"
         if any("+cpu" not in wheel.build.name for wheel in wheels):
             size += ", and 2 to 3 GB of CUDA libraries for each"
-        parts.append(f"torch {listing(list(dict.fromkeys(c.torch for c in cells)))} ({size})")
+        versions = list(dict.fromkeys(cell.torch for cell in cells))
+        yield f"It will download torch {listing(versions)} ({size})."
     if machine.may_install and any(machine.known_resolution(job) is None for job in jobs):
         names = {*map(package_name, case.dependencies), *(name for name, _ in case.vary)}
-        parts += sorted(names.difference(own_pins(case.dependencies)))
-    return parts
+        if packages := sorted(names.difference(own_pins(case.dependencies))):
+            yield f"The script gets {listing(packages)}."

@@ -24,6 +24,7 @@ from repromatrix.intake.repro import Repro, choose_repro
 from repromatrix.intake.sources import Report
 from repromatrix.intake.topics import Topic, topics_of
 from repromatrix.model.case import DIFFERS_FROM_EAGER, Case, Symptom, package_name
+from repromatrix.model.companions import comes_with_torch
 from repromatrix.model.errors import InputError
 from repromatrix.model.text import count, first_line, listing
 
@@ -51,6 +52,7 @@ _MAX_LINES = 20_000
 _NOTHING_GIVEN = Overrides()
 _MAX_STEM_WORDS = 7
 _FILLER = {"a", "an", "the", "bug", "is", "when", "with", "in", "on", "of", "to", "for", "and"}
+_FILLER |= {"that", "its", "s"}
 
 _Table = dict[str, object]
 
@@ -99,7 +101,8 @@ def _draft(report: Report, given: Overrides) -> Draft:
     case = parse_case(source + "\n", _stem(report), name, report.files)
     gaps = list(gaps_in(case, repro, tree))
     needs = [*gaps, *needs_of(case, block.body, tree)]
-    return Draft(case, needs, list(_notes(case, repro, own, tree)), can_run=not gaps)
+    notes = [*_notes(case, repro, own, tree), *_library_versions(case, report.text)]
+    return Draft(case, needs, notes, can_run=not gaps)
 
 
 def _with_symptoms(
@@ -176,6 +179,18 @@ def _notes(case: Case, repro: Repro, own: Header, tree: ast.Module) -> Iterator[
         text for text in own.dependencies if "@" in text or package_name(text) not in usual
     ]:
         yield f"its own header installs {listing(foreign)}: check that you trust it"
+
+
+def _library_versions(case: Case, text: str) -> Iterator[str]:
+    """They are not pinned, since an old library may not install beside a new torch."""
+    for name in case.dependencies:
+        if name == package_name(name) and name != "numpy" and not comes_with_torch(name):
+            version = (
+                rf"(?i)(?<![\w-]){re.escape(name)}(?:==|\W{{0,2}} version\W+| +)(\d+(?:\.\d+)+)"
+            )
+            if found := re.search(version, text):
+                pin = f"{name}=={found[1]}"
+                yield f"the report has {pin}, but it gets the newest: pin it if the bug needs that"
 
 
 def _reported_version(text: str) -> str:

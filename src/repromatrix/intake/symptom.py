@@ -26,7 +26,10 @@ _END = re.compile(
 )
 # Names that Dynamo makes up, shapes, objects, and what else differs from release to release.
 _UNSTABLE = re.compile(
-    rf"\b(?:Fake|Functional)Tensor\(.*|L\[.*?\]|<[^<>]*>|\b[a-z_]+\d+(?:_\d+)?\b|{VOLATILE.pattern}"
+    r"\b(?:Fake|Functional)Tensor\(.*|L\[.*?\]|<[^<>]*>"
+    # The digits in the name of a dtype are the same everywhere.
+    r"|\b(?!u?int\d|b?float\d|complex\d)[a-z_]+\d+(?:_\d+)?\b"
+    rf"|(?<!\bint)(?<!uint)(?<!float)(?<!complex)(?<!\d)(?:{VOLATILE.pattern})"
 )
 _VARIABLE = re.compile(
     r"(?<=variable )['\"]\w+['\"]|\S+(?= (?:is not defined|was not declared|undeclared))"
@@ -39,7 +42,10 @@ _VAGUE = re.compile(
     r"backend=|Failed running|Dynamo failed to run|Error when calling|C\+\+ compile error|at$"
     r"|(?:false|true)? ?INTERNAL ASSERT FAILED at|An exception occurred"
     r"|Unsupported \w+ call$|Attempted to call function marked as skipped|Observed exception"
+    r"|Weights only load failed"
 )
+# torch.load gives its cause only after several lines of advice.
+_BEFORE_CAUSE = "WeightsUnpickler error: "
 _MIN_PHRASE, _MAX_PHRASE = 10, 80
 
 
@@ -51,10 +57,16 @@ def symptom_in(text: str, script: str | None = None) -> Symptom | None:
     inner = [one for one in found if one[1] not in (*WRAPPERS, "InductorError")]
     if found:
         match = (inner or found)[-1]
-        message = text[match.end() : match.end() + 1000]
+        message = text[match.end() : match.end() + 2000].split(_BEFORE_CAUSE)[-1]
         if inner and re.match(r"\d+ *(\n|$)", message):
             return Symptom(match[1], pattern=r"^\d+$")
         phrase = stable_phrase(message, script)
+        if (
+            not phrase
+            and match[1] == "KeyError"
+            and (key := re.match(r"'[A-Za-z_.]{4,}'", message))
+        ):
+            phrase = key[0]
         # Wrappers come and go between releases.
         return Symptom(match[1] if inner else None, phrase) if phrase else Symptom()
     return next(
@@ -73,7 +85,7 @@ def stable_phrase(message: str, script: str | None = None) -> str:
         general = _QUOTED_NAME.sub(lambda name: name[0] if name[1] in words else "<>", message)
         if phrase := stable_phrase(_VARIABLE.sub("<>", general)):
             return phrase
-    parts = [part.strip(" `*,:;.()[]{}=") for part in _UNSTABLE.split(message)]
+    parts = [part.rstrip("-").strip(" `*,:;.()[]{}=") for part in _UNSTABLE.split(message)]
     phrase = max((part for part in parts if not _VAGUE.match(part)), key=len, default="")
     if len(phrase) > _MAX_PHRASE:
         phrase = phrase[:_MAX_PHRASE].rpartition(" ")[0]
