@@ -162,6 +162,7 @@ def test_the_symptoms(name):
         ("OverflowError: Python integer -85 out of bounds for uint8", "out of bounds for uint8"),
         ("RuntimeError: buf12 wants torch.float32, not int64", "wants torch.float32, not int64"),
         ("AssertionError: the box starts outside: [[-1, 2]]", "the box starts outside"),
+        ("RuntimeError: expected Float but got BFloat16", "expected Float but got BFloat16"),
         ("KeyError: 'betas'", "'betas'"),
         (
             "_pickle.UnpicklingError: Weights only load failed. Advice.\n\tWeightsUnpickler error: Unsupported class _codecs.encode",

@@ -137,6 +137,17 @@ def test_the_reports_version_of_a_library_is_pointed_out(words):
     assert [note.partition(",")[0] for note in drafted.notes] == ["the report has einops==0.6.1"]
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "torch.nn.EmbeddingBag.from_pretrained(torch.ones(2, 2))",
+        "try:\n    torch.ones(-1)\nexcept OSError as e:\n    if 'size' in str(e):\n        raise",
+    ],
+)
+def test_harmless_code_needs_nothing(code):
+    assert draft(fence(f"import torch\n{code}") + LOG).needs == []
+
+
 def test_usual_imports_are_added_and_a_test_method_gets_its_class():
     method = "    def test_fold(self):\n        self.assertEqual(F.relu(torch.ones(1)), 1)"
     drafted = draft(fence(method) + LOG)

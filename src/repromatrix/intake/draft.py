@@ -52,7 +52,7 @@ _MAX_LINES = 20_000
 _NOTHING_GIVEN = Overrides()
 _MAX_STEM_WORDS = 7
 _FILLER = {"a", "an", "the", "bug", "is", "when", "with", "in", "on", "of", "to", "for", "and"}
-_FILLER |= {"that", "its", "s"}
+_FILLER |= {"that", "its", "s", "at", "by", "as", "from", "under", "between"}
 
 _Table = dict[str, object]
 

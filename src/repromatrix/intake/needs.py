@@ -17,7 +17,7 @@ _READS_DATA = re.compile(
     r"|(?<![\w.])open\([^,)]*(?:\)|, ?.rb?.\))"
 )
 _DOWNLOADS = re.compile(
-    r"from_pretrained|torch\.hub|load_dataset|download ?= ?True"
+    r"(?<!Embedding\.)(?<!EmbeddingBag\.)from_pretrained|torch\.hub|load_dataset|download ?= ?True"
     r"|pretrained ?= ?True|urlopen|requests\.get"
 )
 _WANTS_INPUT = re.compile(
@@ -50,7 +50,9 @@ def needs_of(case: Case, code: str, tree: ast.Module) -> Iterator[str]:
     # A `try` in a model's method is a part of what gets compiled.
     in_classes = set(walk(node for node in tree.body if isinstance(node, ast.ClassDef)))
     handlers = (
-        one for one in swallowing_handlers(tree) if traits.runs_tests or one not in in_classes
+        one
+        for one in swallowing_handlers(tree)
+        if (traits.runs_tests or one not in in_classes) and not _raises_again(one)
     )
     if any(map(catches_bugs, handlers)) and not reads_output:
         yield "it swallows its exception: let the error rise"
@@ -79,6 +81,11 @@ def needs_of(case: Case, code: str, tree: ast.Module) -> Iterator[str]:
         yield "it loops for ever, so it could never pass: bound the loop"
     if helpers := _foreign_helpers(tree):
         yield f"its test uses {listing(helpers)} of the suite that it came from: replace that"
+
+
+def _raises_again(handler: ast.ExceptHandler) -> bool:
+    """Such a block accepts one error as a right answer, and lets the others rise."""
+    return any(isinstance(node, ast.Raise) and not node.exc for node in walk(handler.body))
 
 
 def _loops_for_ever(node: ast.AST) -> bool:

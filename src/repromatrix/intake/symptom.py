@@ -26,17 +26,19 @@ _END = re.compile(
 )
 # Names that Dynamo makes up, shapes, objects, and what else differs from release to release.
 _UNSTABLE = re.compile(
-    r"\b(?:Fake|Functional)Tensor\(.*|L\[.*?\]|<[^<>]*>"
+    r"\b(?:Fake|Functional)Tensor\(.*|L\[.*?\]|<(?!class '\w+'>)[^<>]*>|\b\w+Backward\d*\b"
     # The digits in the name of a dtype are the same everywhere.
     r"|\b(?!u?int\d|b?float\d|complex\d)[a-z_]+\d+(?:_\d+)?\b"
-    rf"|(?<!\bint)(?<!uint)(?<!float)(?<!complex)(?<!\d)(?:{VOLATILE.pattern})"
+    rf"|(?i:(?<!\bint)(?<!uint)(?<!float)(?<!complex)(?<!\d))(?:{VOLATILE.pattern})"
 )
 _VARIABLE = re.compile(
     r"(?<=variable )['\"]\w+['\"]|\S+(?= (?:is not defined|was not declared|undeclared))"
     r"|\b[lLgG]_\w+_\b"
 )
 # One that the script lacks is torch's own. But an attribute's name is what tells two bugs apart.
-_QUOTED_NAME = re.compile(r"(?<!attribute )(?<!named )(?<!argument )'([a-z_]\w*)'(?! object)")
+_QUOTED_NAME = re.compile(
+    r"(?<!attribute )(?<!named )(?<!argument )(?<!<class )'([a-z_]\w*)'(?! object)"
+)
 # These begin too many unrelated messages.
 _VAGUE = re.compile(
     r"backend=|Failed running|Dynamo failed to run|Error when calling|C\+\+ compile error|at$"
