@@ -163,6 +163,21 @@ def test_the_symptoms(name):
         ("RuntimeError: buf12 wants torch.float32, not int64", "wants torch.float32, not int64"),
         ("AssertionError: the box starts outside: [[-1, 2]]", "the box starts outside"),
         ("RuntimeError: expected Float but got BFloat16", "expected Float but got BFloat16"),
+        ("KeyError: torch.uint32", "torch.uint32"),
+        (
+            "SerializeError: Unsupported type: <class 'complex'>",
+            "Unsupported type: <class 'complex'>",
+        ),
+        ("RuntimeError: Output 0 of CompiledFunctionBackward is a view of it", "is a view of it"),
+        (
+            "Unsupported: Unsupported method call\n  Explanation: No way to trace `keys` here",
+            "No way to trace `keys` here",
+        ),
+        (
+            "TorchRuntimeError: Failed running call_function f(*(1,), **{}):\n'ndarray' object has no attribute 'ge'",
+            "'ndarray' object has no attribute 'ge'",
+        ),
+        ("TorchRuntimeError: Failed running call_function f(*(1,), **{}):\nfrom user code:", ""),
         ("KeyError: 'betas'", "'betas'"),
         (
             "_pickle.UnpicklingError: Weights only load failed. Advice.\n\tWeightsUnpickler error: Unsupported class _codecs.encode",
@@ -173,6 +188,13 @@ def test_the_symptoms(name):
 )
 def test_a_message_leaves_out_the_names_of_variables(error, message):
     assert (symptom_in(error, "size = 1").message or "") == message
+
+
+def test_a_warning_that_the_script_raises_is_an_exception():
+    code = "import warnings, torch\nwarnings.simplefilter('error')\ntorch.ones(1).old()"
+    text = fence(code) + fence("UserWarning: old is deprecated, so use new")
+    (symptom,) = drafted(text, "old gives a warning").symptoms
+    assert symptom == Symptom("UserWarning", "old is deprecated, so use new")
 
 
 def test_the_command_that_runs_it_gives_its_variables_and_ranks():

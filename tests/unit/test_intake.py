@@ -148,6 +148,11 @@ def test_harmless_code_needs_nothing(code):
     assert draft(fence(f"import torch\n{code}") + LOG).needs == []
 
 
+def test_a_version_that_is_said_to_work_is_not_the_reported_one():
+    text = f"It works with torch 2.12.1.{fence(CODE)}{LOG}Seen on torch 2.13.0."
+    assert draft(text).case.reported == "2.13.0"
+
+
 def test_usual_imports_are_added_and_a_test_method_gets_its_class():
     method = "    def test_fold(self):\n        self.assertEqual(F.relu(torch.ones(1)), 1)"
     drafted = draft(fence(method) + LOG)

@@ -13,10 +13,10 @@ from repromatrix.cases.syntax import callee
 from repromatrix.model.errors import InputError
 
 # Never a guess: any other name could be a stranger's package on the index.
-_SAME_NAME = """accelerate diffusers einops einx expecttest hypothesis jax jaxtyping kornia
-    lightning matplotlib networkx numba onnx onnxruntime onnxscript optree pandas parameterized peft
-    psutil pydantic pytest safetensors scipy sympy tensordict timm torchao torchaudio
-    torchmetrics torchrl torchvision tqdm transformers triton"""
+_SAME_NAME = """accelerate cloudpickle diffusers dill easydict einops einx expecttest hypothesis jax
+    jaxtyping kornia lightning matplotlib networkx numba omegaconf onnx onnxruntime onnxscript
+    optree pandas parameterized peft psutil pydantic pytest safetensors scipy sympy tensordict timm
+    torchao torchaudio torchmetrics torchrl torchvision tqdm transformers triton"""
 _PACKAGES = {name: name for name in _SAME_NAME.split()} | {
     "PIL": "pillow",
     "opt_einsum": "opt-einsum",

@@ -212,7 +212,10 @@ def _warning(report: _Report) -> list[Symptom]:
     phrase = stable_phrase(
         re.split(r" \((?:Triggered internally|function )", text)[0], report.repro.code
     )
-    return [Symptom(warning=name, message=phrase)] if phrase else []
+    if not phrase:
+        return []
+    is_raised = re.search(r"(simplefilter|filterwarnings)\(\s*['\"]error", report.repro.code)
+    return [Symptom(name, phrase) if is_raised else Symptom(warning=name, message=phrase)]
 
 
 def _recompiles(report: _Report) -> list[Symptom]:

@@ -4,6 +4,7 @@ import ast
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from packaging.version import InvalidVersion, Version
@@ -40,6 +41,8 @@ _REPORTED = [
         r"(?<![\w.])(?=[\d.]{5,8}(?:\.dev\d{8})?\+(?:cu\d|cpu))",
     )
 ]
+# What introduces a version that does not have the bug.
+_WORKS_ON = re.compile(r"(?i)(?<!not )(?<!longer )\b(?:works|worked|fine|passes) (?:with|on|in) $")
 _ASSIGNMENT = re.compile(r"(\w+)=(\"[^\"\n]*\"|'[^'\n]*'|\S*) ")
 _COMMAND = re.compile(
     rf"(?m)^[$ \t]*((?:(?:{_ASSIGNMENT.pattern})){{0,9}}(?:python3?|torchrun|pytest)) .*\.py"
@@ -195,11 +198,10 @@ def _library_versions(case: Case, text: str) -> Iterator[str]:
 
 def _reported_version(text: str) -> str:
     for pattern in _REPORTED:
-        if found := pattern.search(text):
-            try:
-                return Version(found[1]).public
-            except InvalidVersion:
-                continue
+        for found in pattern.finditer(text):
+            if not _WORKS_ON.search(text[max(0, found.start() - 40) : found.start()]):
+                with suppress(InvalidVersion):
+                    return Version(found[1]).public
     return ""
 
 

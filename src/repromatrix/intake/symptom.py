@@ -46,8 +46,12 @@ _VAGUE = re.compile(
     r"|Unsupported \w+ call$|Attempted to call function marked as skipped|Observed exception"
     r"|Weights only load failed"
 )
-# torch.load gives its cause only after several lines of advice.
-_BEFORE_CAUSE = "WeightsUnpickler error: "
+# What comes before the cause, in the messages that give it on a later line.
+_PREAMBLE = re.compile(
+    r"(?s:.*)WeightsUnpickler error: |Unsupported \w+ call\s+Explanation: "
+    r"|Failed running .*\):\n(?=\S)(?!from user code|Set TORCH|```)"
+)
+_KEY = re.compile(r"'[A-Za-z_.]{4,}'")
 _MIN_PHRASE, _MAX_PHRASE = 10, 80
 
 
@@ -59,21 +63,22 @@ def symptom_in(text: str, script: str | None = None) -> Symptom | None:
     inner = [one for one in found if one[1] not in (*WRAPPERS, "InductorError")]
     if found:
         match = (inner or found)[-1]
-        message = text[match.end() : match.end() + 2000].split(_BEFORE_CAUSE)[-1]
+        message = text[match.end() : match.end() + 2000]
         if inner and re.match(r"\d+ *(\n|$)", message):
             return Symptom(match[1], pattern=r"^\d+$")
-        phrase = stable_phrase(message, script)
-        if (
-            not phrase
-            and match[1] == "KeyError"
-            and (key := re.match(r"'[A-Za-z_.]{4,}'", message))
-        ):
-            phrase = key[0]
+        phrase = stable_phrase(_cause_in(message), script)
+        if match[1] == "KeyError" and (key := _KEY.match(message)):
+            phrase = phrase or key[0]
         # Wrappers come and go between releases.
         return Symptom(match[1] if inner else None, phrase) if phrase else Symptom()
     return next(
         (Symptom(signal=s) for words, s in _SIGNALS.items() if re.search(words, text)), None
     )
+
+
+def _cause_in(message: str) -> str:
+    preamble = _PREAMBLE.match(message)
+    return message[preamble.end() :] if preamble else message
 
 
 def stable_phrase(message: str, script: str | None = None) -> str:
