@@ -3,7 +3,7 @@
 #
 # [tool.repromatrix]
 # title = "log_prob of a batched mixture of binomials fails with a size mismatch"
-# issue = "https://github.com/pyro-ppl/pyro/issues/3419"
+# issue = "https://github.com/pytorch/pytorch/pull/151317"
 # device = "cpu"
 # tags = ["eager"]
 # symptom = { exception = "RuntimeError", pattern = 'size of tensor a \(\d+\) must match the size of tensor b' }

@@ -2,7 +2,7 @@
 # dependencies = ["torch"]
 #
 # [tool.repromatrix]
-# title = "from_dlpack aborts the process on a reversed NumPy array"
+# title = "A flipped NumPy array kills the process in torch.from_dlpack"
 # issue = "https://github.com/pytorch/pytorch/issues/188023"
 # reported = "2.12.1"
 # device = "cpu"

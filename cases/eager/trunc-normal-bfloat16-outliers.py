@@ -3,7 +3,7 @@
 #
 # [tool.repromatrix]
 # title = "trunc_normal_ puts some bfloat16 weights at its lower bound, 100 deviations out"
-# issue = "https://github.com/pytorch/torchtitan/issues/2269"
+# issue = "https://github.com/pytorch/pytorch/issues/145498"
 # device = "cpu"
 # tags = ["eager", "wrong-result"]
 # symptom = { exception = "AssertionError", message = "weights landed on the truncation bound" }

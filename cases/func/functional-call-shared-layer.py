@@ -3,7 +3,7 @@
 #
 # [tool.repromatrix]
 # title = "functional_call does not restore the parameters of a layer that is registered twice"
-# issue = "https://github.com/pytorch/pytorch/pull/195593"
+# issue = "https://github.com/pytorch/pytorch/issues/164759"
 # device = "cpu"
 # tags = ["func", "wrong-result"]
 # symptom = { exception = "AssertionError", message = "the substitute stayed in the model" }

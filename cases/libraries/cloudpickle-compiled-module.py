@@ -3,7 +3,7 @@
 #
 # [tool.repromatrix]
 # title = "cloudpickle cannot pickle a compiled module"
-# issue = "https://github.com/ray-project/ray/issues/35001"
+# issue = "https://github.com/pytorch/pytorch/issues/101107"
 # reported = "2.0.0"
 # device = "cpu"
 # tags = ["serialization", "cloudpickle"]
