@@ -68,15 +68,18 @@ def tests(session: nox.Session) -> None:
 def e2e(session: nox.Session) -> None:
     """Run the slow tests: on real torch releases, of the installed package and of the service."""
     install(session, "test")
-    session.run("pytest", "-m", "e2e", "--numprocesses", "2", *session.posargs)
+    workers = ["--numprocesses", "3", "--dist", "worksteal"]
+    session.run("pytest", "-m", "e2e", *workers, *session.posargs)
 
 
 @nox.session(venv_backend="none", default=False)
 def example(session: nox.Session) -> None:
     """Bring reports/example up to date. It reuses what is stored, and needs Docker for the rest."""
     python_3_12 = ["--python", "3.12", "--torch"]
+    every_case = ["--cuda", "cpu", "--case", "*"]
     for command in (
-        ["run", "--torch", ">=2.3", "--python", "3.11", "--cuda", "cpu", "--exact"],
+        ["run", "--torch", ">=2.3", "--all-patches", "--python", "3.11", *every_case],
+        ["run", *python_3_12, "latest", *every_case],
         ["bisect", "comprehension-break-skips-frame", *python_3_12, "2.10,2.13"],
         ["run", *python_3_12, "2.7.1,2.8.0", "--cuda", "cpu", "--backend", "docker", *IN_DOCKER],
     ):

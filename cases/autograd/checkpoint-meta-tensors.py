@@ -6,7 +6,10 @@
 # issue = "https://github.com/pytorch/pytorch/issues/133550"
 # device = "cpu"
 # tags = ["autograd"]
-# symptom = { exception = "AttributeError", message = "module 'torch' has no attribute 'meta'" }
+# symptom = [
+#   { exception = "AttributeError", message = "module 'torch' has no attribute 'meta'" },
+#   { exception = "RuntimeError", message = "torch has no module of `meta`" },
+# ]
 # ///
 import torch
 from torch.utils.checkpoint import checkpoint
