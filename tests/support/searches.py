@@ -221,7 +221,7 @@ _OTHERS = [
     Example("ValueError: wrong index"),
     Example("compile hangs forever", "endless-generator-hang", "words"),
     Example("still needed", "einx-inference-mode", "words"),
-    Example("my dataloader is slow"),
+    Example("my tokenizer is slow"),
     Example("<img src=x onerror=alert(1)> (.* [ \\"),
 ]  # fmt: skip
 

@@ -29,12 +29,12 @@ def test_the_stored_results_give_the_published_verdicts(project):
 
     published = verdicts(json.loads((EXAMPLE / "status.json").read_text()))
     now = verdicts(status_document(project.verdicts(), []))
-    assert (project.store.damage, len(published) >= 30) == ([], True)
+    assert (project.store.damage, len(published) >= 100) == ([], True)
     assert {name: now.get(name) for name in published} == published, "run `nox -s example`"
 
 
 def test_it_stays_small():
-    assert sum(path.stat().st_size for path in EXAMPLE.rglob("*") if path.is_file()) < 8_000_000
+    assert sum(path.stat().st_size for path in EXAMPLE.rglob("*") if path.is_file()) < 25_000_000
 
 
 def test_every_case_loads_links_its_report_and_has_a_specific_symptom(project):

@@ -6,6 +6,7 @@ import pytest
 
 from repromatrix.analysis.exposure import Setup, exposures
 from repromatrix.analysis.offers import Offers
+from repromatrix.lookup.errors import reproductions
 from repromatrix.lookup.index import build_index, find
 from repromatrix.report.known import describe_offers
 from repromatrix.report.summary import summarise
@@ -23,6 +24,20 @@ def test_every_example_finds_what_it_should():
     assert {one.case for one in examples() if "Traceback" in one.text} >= {*TORCHS_OWN}
     for one in examples():
         assert one.is_met_by([(m.case, m.basis.level) for m in find(index, one.text)]), one
+
+
+def test_each_published_bug_is_found_by_its_own_error_on_every_release_that_has_it():
+    verdicts = [one for one in published().verdicts() if not one.case.workaround_for]
+    index, missed, searched = build_index(published().verdicts(), summarise), set(), set()
+    for verdict in verdicts:
+        for attempt in reproductions(verdict):
+            # A hang or a crash leaves no message, so its title is what a visitor has.
+            has_message = not (attempt.ending.signal or attempt.ending.stopped_by)
+            text = attempt.log if has_message else verdict.case.title
+            searched.add(verdict.case.id)
+            if verdict.case.id not in [one.case for one in find(index, text)[:2]]:
+                missed.add((verdict.case.id, attempt.trial.cell.torch))
+    assert (sorted(missed), len(searched) >= 95) == ([], True)
 
 
 def test_a_case_with_no_declared_symptom_is_found_by_the_failure_on_its_reported_version():
