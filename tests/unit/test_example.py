@@ -5,6 +5,7 @@ import json
 import pytest
 
 from repromatrix.commands.project import Project
+from repromatrix.matrix.file import read_matrix
 from repromatrix.report.document import status_document
 from support.workspace import REPOSITORY
 
@@ -44,3 +45,9 @@ def test_every_case_loads_links_its_report_and_has_a_specific_symptom(project):
         assert case.symptoms or case.workaround_for, case.id
         for one in case.symptoms:
             assert one.message or one.pattern or one.output or one.signal or one.hang, case.id
+
+
+def test_the_default_matrix_takes_a_few_cases_and_the_full_profile_all(project):
+    default, full = (read_matrix(REPOSITORY / "matrix.yaml", name) for name in (None, "full"))
+    assert 10 < len(project.corpus.select(list(default.cases)).cases) < 25
+    assert project.corpus.select(list(full.cases)).cases == project.corpus.cases
