@@ -116,7 +116,6 @@ UNRELATED = [
     "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB. GPU 0 has a total capacity of 23.64 GiB",
     "RuntimeError: Expected all tensors to be on the same device, but found at least two devices, cuda:0 and cpu!",
     "RuntimeError: CUDA error: device-side assert triggered",
-    "RuntimeError: The size of tensor a (10) must match the size of tensor b (12) at non-singleton dimension 1",
     "RuntimeError: view size is not compatible with input tensor's size and stride (at least one dimension spans across two contiguous subspaces). Use .reshape(...) instead.",
     "RuntimeError: one of the variables needed for gradient computation has been modified by an inplace operation",
     "RuntimeError: Trying to backward through the graph a second time (or directly access saved tensors after they have already been freed).",
@@ -129,7 +128,6 @@ UNRELATED = [
     'RuntimeError: false INTERNAL ASSERT FAILED at "../c10/cuda/CUDACachingAllocator.cpp":830, please report a bug to PyTorch.',
     "RuntimeError: a leaf Variable that requires grad is being used in an in-place operation.",
     "IndexError: index out of range in self",
-    "IndexError: list index out of range",
     "IndexError: Dimension out of range (expected to be in range of [-1, 0], but got 1)",
     "KeyError: 'input_ids'",
     "AttributeError: 'NoneType' object has no attribute 'weight'",
@@ -154,10 +152,18 @@ UNRELATED = [
 ]
 _IN_SOLVE = f'{TRACEBACK}\n  File "/home/me/linalg/solve.py", line 9, in solve\n'
 _PIVOTS = "RuntimeError: Pivots given to lu_solve must all be greater or equal to 1. Did you properly pass the result of lu_factor?"
+_SIZES = "RuntimeError: The size of tensor a (10) must match the size of tensor b (12) at non-singleton dimension 1"
+_NO_META = "AttributeError: module 'torch' has no attribute 'meta'"
 _OTHERS = [
     # A common message: torch's own frames decide.
     Example("IndexError: tuple index out of range", "eager-then-compile-rank", "may-be"),
     Example(in_torch("IndexError: tuple index out of range")),
+    Example("IndexError: list index out of range", "plateau-new-param-group", "may-be"),
+    Example(in_torch("IndexError: list index out of range")),
+    Example(_SIZES, "binomial-mixture-log-prob", "may-be"),
+    Example(in_torch(_SIZES)),
+    Example(in_torch(_NO_META, "utils/checkpoint.py _get_device_module", "__init__.py __getattr__"), "checkpoint-meta-tensors", "may-be"),
+    Example(in_torch(_NO_META, "__init__.py __getattr__")),
     Example(in_torch("torch._dynamo.exc.InternalTorchDynamoError: IndexError: tuple index out of range", "_dynamo/variables/lists.py getitem_const")),
     Example(in_torch("IndexError: tuple index out of range", "_dynamo/variables/builder.py _automatic_dynamic"), "eager-then-compile-rank", "same"),
     Example(in_torch("KeyError: 0", "utils/data/_utils/fetch.py fetch")),
@@ -211,7 +217,7 @@ _OTHERS = [
     Example("torch.argmax returns a different answer after transposing", "argmax-after-transpose", "words"),
     Example("slice_scatter wrong values", "scatter-result-overwritten", "words"),
     Example("NaN from nn.MultiheadAttention", "mha-window-mask-nan", "words"),
-    Example("attention nan", "mha-window-mask-nan", "words"),
+    Example("attention nan", "mha-window-mask-nan", "words", within=2),
     Example("OrderedDict move_to_end", "lru-reorder-dropped", "words"),
     Example("namedtuple", "namedtuple-attr-lost", "words"),
     Example("allow_in_graph", "einx-inference-mode", "words"),

@@ -50,8 +50,12 @@ class Budget:
             self.make_room(0)
 
     def fits(self, incoming: int) -> bool:
-        usage = self.storage.size(self.storage.root)
-        self._record_usage(usage)
+        usage = self._recorded_usage()
+        # What attempts have written since is not recorded, so the record needs a wide margin.
+        is_far_below = 0 < usage <= self.limit // 2 - incoming
+        if not (incoming and is_far_below):
+            usage = self.storage.size(self.storage.root)
+            self._record_usage(usage)
         has_disk = not incoming or incoming + _DISK_RESERVE <= self.storage.free()
         return has_disk and usage + incoming <= self.limit
 

@@ -111,7 +111,7 @@ class Cache:
         except Unavailable:
             self.budget.evict(base.parent.name)
             raise
-        self.budget.make_room(0)
+        self.budget.add_usage(self.storage.size(base))
 
     def _too_large(self, size: int) -> Unavailable:
         return Unavailable(

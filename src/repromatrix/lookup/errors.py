@@ -119,7 +119,7 @@ def _message_clues(
             yield Clue(basis, (" ".join(words),))
         elif (message := _message(key, link, names)).phrases:
             frame_clue = _frame_clue(message, log, _libraries(case))
-            yield from filter(None, [frame_clue])
+            yield from filter(None, [frame_clue or _caller_clue(message, log)])
             yield from _whole_message_clues(message, _settings(log, case, names), names)
             yield from _key_clues(message, has_frame=bool(frame_clue))
     if keys and evidence.chains:
@@ -146,19 +146,32 @@ def _frame_clue(message: _Message, log: str, libraries: list[str]) -> Clue | Non
     The frame is the innermost of the case's library, or else the one of torch that tripped.
     Where torch raises an error on purpose, its frame is the same whatever the cause.
     """
-
-    def phrase(frame: tuple[str, ...]) -> str:
-        return " ".join(public_words("/{}/{} in {}".format(*frame)))
-
     if own := [frame for frame in _FRAME.findall(log) if frame[0] in libraries]:
         # Dynamo lists the frames that it was tracing below its message, so they may be anywhere.
-        return Clue(Basis.FRAME, (*message.phrases, phrase(own[-1])), message.context)
-    # Of a chain of tracebacks, the first is the cause's.
-    first = re.split(r"\n(?=\S)", log.partition(TRACEBACK)[2], maxsplit=1)[0]
+        return Clue(Basis.FRAME, (*message.phrases, _frame_phrase(own[-1])), message.context)
+    first = _first_traceback(log)
     frames, innermost = _FRAME.findall(first), first.rpartition('File "')[2]
     if frames and "-packages/torch/" in innermost and not _RAISES.search(innermost):
-        return Clue(Basis.FRAME, message.phrases, message.context, after=phrase(frames[-1]))
+        return Clue(Basis.FRAME, message.phrases, message.context, after=_frame_phrase(frames[-1]))
     return None
+
+
+def _caller_clue(message: _Message, log: str) -> Clue | None:
+    """For a common message that torch raises on purpose: the frame of torch that led to it."""
+    frames = _FRAME.findall(_first_traceback(log))
+    if len(frames) < 2 or any(map(is_rare, " ".join(message.phrases).split())):
+        return None
+    phrases = (*message.phrases, _frame_phrase(frames[-2]))
+    return Clue(Basis.PART_OF_MESSAGE, phrases, message.context)
+
+
+def _first_traceback(log: str) -> str:
+    """Of a chain of tracebacks, the first is the cause's."""
+    return re.split(r"\n(?=\S)", log.partition(TRACEBACK)[2], maxsplit=1)[0]
+
+
+def _frame_phrase(frame: tuple[str, ...]) -> str:
+    return " ".join(public_words("/{}/{} in {}".format(*frame)))
 
 
 def _whole_message_clues(message: _Message, settings: list[str], names: Names) -> Iterator[Clue]:
