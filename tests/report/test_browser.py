@@ -9,7 +9,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from repromatrix.analysis.results import Results
 from repromatrix.lookup.index import build_index, find
+from repromatrix.model.records import Attempt
 from repromatrix.report.labels import by_urgency
 from repromatrix.report.markdown import comment
 from repromatrix.report.site import ReportContents, write_report
@@ -270,8 +272,16 @@ def test_a_release_page_leads_with_its_changes_and_links_to_its_upgrade(visit):
     expect(page.locator("#measured")).to_contain_text("fixes 2, leaves broken 1")
 
 
-def test_a_thinly_measured_move_does_not_look_safe(visit, example):
-    page = visit("upgrade.html?from=2.9.0&to=2.12.0", example)
+def test_a_thinly_measured_move_does_not_look_safe(visit, tmp_path):
+    def is_kept(record):
+        is_on_an_end = isinstance(record, Attempt) and record.trial.cell.torch in ends
+        return not is_on_an_end or record.trial.case == "argmax-after-transpose"
+
+    ends, cases = ("2.9.0", "2.12.0"), published().corpus.cases
+    results = Results(cases, list(filter(is_kept, published().store.records)))
+    ids = ("argmax-after-transpose", "einx-inference-mode", "native-property-getter")
+    write_report(tmp_path, ReportContents([results.verdict(cases[name]) for name in ids]))
+    page = visit("upgrade.html?from=2.9.0&to=2.12.0", tmp_path.as_uri())
     expect(page.locator("#outcome p.problem")).to_contain_text("cannot show that this move is safe")
     expect(page.locator("#outcome")).not_to_contain_text("breaks 0")
     expect(page.locator("[data-effect=breaks]")).to_be_hidden()
