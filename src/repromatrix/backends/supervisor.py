@@ -61,8 +61,14 @@ class Output:
             self.read()
 
     def text(self) -> str:
-        gap = f"\n[... {self.dropped} bytes left out ...]\n".encode() if self.dropped else b""
-        return (self.head + gap + self.tail).decode(errors="replace")
+        if not self.dropped:
+            return (self.head + self.tail).decode(errors="replace")
+        # Half of a path or of a secret would not be recognised and masked, so a cut line goes.
+        head = self.head.rpartition(b"\n")[0] or self.head
+        tail = self.tail.partition(b"\n")[2] or self.tail
+        dropped = self.dropped + len(self.head + self.tail) - len(head + tail)
+        gap = f"\n[... {dropped} bytes left out ...]\n".encode()
+        return (head + gap + tail).decode(errors="replace")
 
 
 def prctl(option: int, value: int) -> None:
