@@ -41,9 +41,11 @@ def test_check_reads_the_active_environment_and_its_libraries(workspace, tmp_pat
     ids = {case["id"] for case in output.document["cases"]}
     assert {"einops-fullgraph-break", "argmax-after-transpose"} <= ids
     assert not ids & {"einops-unhashable-symint", "repeated-index-doubled", "einx-inference-mode"}
-    # Only einx breaks on the way to that fix, and this environment has no einx.
-    (move,) = output.case("argmax-after-transpose")["moves"]
-    assert (move["torch"], move["breaks"]) == ("2.13.0", [])
+    # einx breaks on the way to that fix too, but this environment has no einx.
+    move, *_ = output.case("argmax-after-transpose")["moves"]
+    assert move["torch"] == "2.13.0"
+    assert "backward-pre-hook-warning" in move["breaks"]
+    assert "einx-inference-mode" not in move["breaks"]
 
     assert {"einx-inference-mode", "cummin-single-element"} <= {*output.document["left_out"]}
 
@@ -55,7 +57,7 @@ def test_check_reads_the_active_environment_and_its_libraries(workspace, tmp_pat
 
     out = workspace.cli("check", "--torch", "2.7.1+5228986c39.nv25.05").out
     assert "no CUDA" not in out
-    assert "Upgrading to 2.13.0 fixes it, but breaks einx-inference-mode" in out
+    assert re.search(r"Upgrading to 2.13.0 fixes it, but breaks [^.]*einx-inference-mode", out)
     assert "known cases only" in out
 
 

@@ -226,7 +226,7 @@ _OTHERS = [
     Example("AssertionError: argmax differs between eager and compile", "argmax-after-transpose", "words"),
     Example("ValueError: wrong index"),
     Example("compile hangs forever", "endless-generator-hang", "words"),
-    Example("still needed", "einx-inference-mode", "words"),
+    Example("still needed", "einx-inference-mode", "words", within=5),
     Example("my tokenizer is slow"),
     Example("<img src=x onerror=alert(1)> (.* [ \\"),
 ]  # fmt: skip

@@ -125,6 +125,15 @@ def test_a_build_without_cuda_is_spared_only_if_the_case_needs_cuda_or_passed_on
     assert risks == ["ruled-out", "clear", "no-verdict"]
 
 
+def test_a_build_without_cuda_keeps_a_timeline_that_two_pythons_share():
+    case = make_case(f"{SYMPTOM}\nvary = {{ einops = ['0.8.1', '0.8.2'] }}")
+    records = series("2.7.0:RRR 2.7.1:PPP", case=case, vary=(("einops", "0.8.1"),))
+    for python in ("3.11", "3.12"):
+        records += series("2.7.1:RRR", case=case, python=python, vary=(("einops", "0.8.2"),))
+    setup = {"packages": {"einops": "0.8.2"}, "has_cuda": False}
+    assert risk(verdict_of(records, case), "2.7.1", "3.11", **setup) == "affects"
+
+
 def test_what_only_the_script_may_need_rules_out_no_bug():
     case = make_case(f"{SYMPTOM}\ntitle = 'torch_xla2 crashes'")
     case = replace(case, dependencies=("torch-xla2", "absl-py"), requires_python="<3.13")

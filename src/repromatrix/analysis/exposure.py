@@ -57,7 +57,7 @@ def _exposure(verdict: Verdict, setup: Setup) -> Exposure:
         on_cpu = [timeline for timeline in verdict.timelines if timeline.device == "cpu"]
         if case.device == "cuda" and not any(timeline.has_bug for timeline in on_cpu):
             return ruled_out(CUDA)
-        timelines = [timeline for timeline in timelines if timeline in on_cpu] or on_cpu
+        timelines = [timeline for timeline in timelines if timeline.device == "cpu"] or on_cpu
 
     values = {PYTHON: setup.python} if setup.python else {}
     # What a script requires may limit only the script, and not its bug.
