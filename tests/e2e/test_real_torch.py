@@ -98,13 +98,14 @@ def test_ranks_get_the_store_and_the_variables_that_torchrun_gives(project, tmp_
         return ast.literal_eval((tmp_path / "1").read_text())
 
     project.case("ranks", RANKS.format(folder=str(tmp_path)), f"{SYMPTOM}\nranks = 2")
-    arguments = ["--torch", "2.8.0", "--backend", "local"]
-    assert project.run(*arguments, "--record-only").outcomes("ranks") == ["passes"]
+    # The store has to be started in another way before 2.8.
+    both = project.run("--torch", "2.7.1,2.8.0", "--backend", "local", "--record-only")
+    assert both.outcomes("ranks") == ["passes", "passes"]
     ours = variables_of_rank_1()
 
     project.case("plain", RANKS.format(folder=str(tmp_path)))
     torchrun = ["python", "-m", "torch.distributed.run", "--nproc-per-node", "2", "repro_case.py"]
-    project.cli("shell", "plain", *arguments, "--", *torchrun)
+    project.cli("shell", "plain", "--torch", "2.8.0", "--backend", "local", "--", *torchrun)
     theirs = variables_of_rank_1()
     # The others are of one attempt's folder, or of a shell.
     names = [name for name in theirs if re.search("RANK|WORLD|ROLE|MASTER|ELASTIC|NCCL|OMP_", name)]

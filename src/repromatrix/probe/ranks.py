@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 
 # Once one rank has failed, the others may wait for it for ever.
 GRACE_SECONDS = 3
@@ -46,13 +47,16 @@ def start_store(listener: socket.socket) -> int:
 def serve_store(listener: socket.socket) -> None:
     from torch.distributed import TCPStore
 
-    port = listener.getsockname()[1]
+    serve = partial(TCPStore, ADDRESS, listener.getsockname()[1], is_master=True)
     try:
-        _store = TCPStore(ADDRESS, port, is_master=True, master_listen_fd=listener.fileno())
+        _store = serve(master_listen_fd=listener.fileno())
+    except NotImplementedError:
+        # From torch 2.4 to 2.7, only the older server can take a socket over.
+        _store = serve(master_listen_fd=listener.fileno(), use_libuv=False)
     except TypeError:
-        # torch 2.0 cannot take a socket over.
+        # In torch 2.0, none can.
         listener.close()
-        _store = TCPStore(ADDRESS, port, is_master=True)
+        _store = serve()
     signal.pause()
 
 
