@@ -271,6 +271,10 @@ SCRIPTS = {
     "differs from eager": (COMPILED.format("", "print('sum', 3 + broken)"), EAGER, "reproduces", "'sum 4', where eager prints 'sum 3'"),
     "has eager's seeds, and other times": (COMPILED.format("", "print(random.random(), round(time.time() % 1e4 + broken))"), EAGER, "passes", "same results"),
     "its check fails only compiled": (COMPILED.format("", "assert not broken"), EAGER, "reproduces", "holds in eager"),
+    "its check of several lines fails": (COMPILED.format("", "assert (\n    not broken\n), 'wrong'"), EAGER, "reproduces", "holds in eager"),
+    "it raises only compiled": (COMPILED.format("", "if broken: raise ValueError"), EAGER, "reproduces", "holds in eager"),
+    "its test fails only compiled": (COMPILED.format("", UNITTEST.format("self.assertFalse(broken)", "unittest.main()")), EAGER, "reproduces", "holds in eager"),
+    "a library asserts only compiled": (COMPILED.format("", "exec(compile('assert not broken', '/lib.py', 'exec'), dict(broken=broken, __name__='lib'))"), EAGER, "fails-differently", ""),
     "differs with its own backend": (COMPILED.format(", backend=print", "print(broken)"), EAGER, "not-run", "own backend"),
     "a wrong result that it never shows": (WRONG.format("f(1.0)"), EAGER, "reproduces", "the compiled call at line 9 gave 1.15, where eager gives 1"),
     "a wrong result beside a measurement": (WRONG.format("import tracemalloc; print(f(1.0), tracemalloc.is_tracing())"), EAGER, "reproduces", ""),
@@ -314,15 +318,21 @@ def test_outcome(attempt, name):
     assert reason in describe_reason(judgement.reason)
 
 
-@pytest.mark.parametrize(
-    ("helper", "outcome"),
-    [
-        ("def prepare():\n    if not torch.cuda.is_available():\n        exit()", "not-run"),
-        ("def prepare(): pass\ndef unused(x): assert x", "passes"),
-    ],
-    ids=["a guard", "an unused check"],
-)
-def test_a_helper_module(attempt, helper, outcome):
-    files = (("common.py", f"import torch\n{helper}".encode()),)
-    judgement = attempt("import common, torch\ncommon.prepare()\ntorch.ones(1)", BUG, files=files)
-    assert judgement.outcome == outcome
+# name: (the body of a helper's function, header, outcome)
+HELPERS = {
+    "a guard": ("if not torch.cuda.is_available():\n        exit()", BUG, "not-run"),
+    "an unused check": ("pass\ndef unused(x): assert x", BUG, "passes"),
+    "an assertion that fails only compiled": ("assert not torch.backends_used", EAGER, "reproduces"),
+    "an error that it raises only compiled": ("if torch.backends_used:\n        raise ValueError", EAGER, "reproduces"),
+    "another error of the compiled run": ("torch.backends_used and int('x')", EAGER, "fails-differently"),
+    "its class lacks a name": ("Box().lid\nclass Box: pass", exception("AttributeError"), "reproduces"),
+    "it wants a variable": ("import os; os.environ['DATA']", exception("KeyError"), "not-run"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", HELPERS)
+def test_a_helper_module_is_judged_as_the_script_is(attempt, name):
+    body, settings, outcome = HELPERS[name]
+    files = (("lab/steps.py", f"import torch\ndef step():\n    {body}".encode()),)
+    script = "import lab.steps, torch\ntorch.compile(abs)(1)\nlab.steps.step()\ntorch.ones(1)"
+    assert attempt(script, settings, files=files).outcome == outcome

@@ -60,7 +60,12 @@ def _assemble(text: str, sources: Mapping[str, str], script: str) -> ProbeReport
     # A process writes all that it has seen so far each time, so its last record has it all.
     latest = list({fact["pid"]: fact for fact in facts}.values())
     by_process = sorted((one for one in latest if "steps" in one), key=lambda one: one["process"])
-    lines = ["", *sources[script].split("\n")]
+    lines = {name: ["", *source.split("\n")] for name, source in sources.items()}
+
+    def statement_of(link: _Record) -> str:
+        """The innermost line of the script, or of a helper, that the exception passed through."""
+        found = (lines[file][n : n + 1] for file, n in reversed(link["own_lines"]) if file in lines)
+        return "".join(next(found, "")).strip()[:300]
 
     def as_chain(links: list[_Record]) -> Chain:
         return tuple(
@@ -69,7 +74,7 @@ def _assemble(text: str, sources: Mapping[str, str], script: str) -> ProbeReport
                 link["message"],
                 link["relation"],
                 link["package"],
-                lines[link["line"]].strip()[:300] if link["line"] < len(lines) else "",
+                statement_of(link),
                 link["names_own_code"],
             )
             for link in links

@@ -11,7 +11,7 @@ from repromatrix.judge.printed import as_values, results_in
 from repromatrix.judge.signatures import signatures_of
 from repromatrix.model.reason import Code, Reason
 from repromatrix.model.recording import COMPILED_CALL, Recording, Step
-from repromatrix.model.records import EagerRun, ProbeReport
+from repromatrix.model.records import ATTEMPT_MARK, EagerRun, ProbeReport
 from repromatrix.model.text import first_line
 
 DIFFERS = frozenset({Code.DIFFERS_FROM_EAGER, Code.FAILS_ONLY_COMPILED, Code.FAILS_ONLY_IN_EAGER})
@@ -21,6 +21,8 @@ _PYTEST_SUMMARY = re.compile(
     r"^=+ (?:warnings summary|PASSES|short test summary)|^[= ]*\d+ passed", re.MULTILINE
 )
 _NOT_CLOSE = re.compile(r"are not (close|equal)|Not equal to tolerance|do not match")
+# A test runner's traceback, which leaves out the frames of the runner's own assertions.
+_FAILED_TEST = re.compile(rf'File "{ATTEMPT_MARK}/work/.*\n(?:    .*\n)*AssertionError')
 # The steps that stand for lines of output have this for their file.
 _OUTPUT = "<output>"
 _DOUBTS = {
@@ -137,9 +139,11 @@ def _failed_its_own_check(evidence: Evidence) -> bool:
     if not evidence.chains:
         return bool(evidence.exit_code) and not evidence.stopped_by
     first, *causes = evidence.chains[0]
-    is_check = first.statement.startswith(("assert", "raise")) and first.package == "__main__"
-    is_mismatch = "AssertionError" in first.classes and bool(_NOT_CLOSE.search(first.message))
-    return is_mismatch or (is_check and not causes)
+    is_own = first.package in ("__main__", "unittest") and not causes
+    if "AssertionError" not in first.classes:
+        return is_own and bool(re.search(r"\b(assert|raise)\b", first.statement))
+    is_from_test = not first.package and _FAILED_TEST.search(evidence.attempt.log)
+    return bool(is_own or is_from_test or _NOT_CLOSE.search(first.message))
 
 
 def _lines(stdout: str, probe: ProbeReport) -> list[Line]:

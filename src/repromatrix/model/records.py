@@ -103,9 +103,11 @@ class ExceptionInfo:
     message: str
     # "handled" is what the previous exception interrupted, which may be unrelated to it.
     relation: Literal["raised", "wrapped", "handled"] = "raised"
+    # The package that raised it. For the script and its helper modules, that is "__main__".
     package: str = ""
+    # The innermost line of the script, or of a helper module, that it passed through.
     statement: str = ""
-    # The message is about a class or function that the script defines.
+    # The message is about a class or function that the script or a helper defines.
     names_own_code: bool = False
 
 

@@ -19,12 +19,15 @@ if TYPE_CHECKING:
 
 FILE = os.environ.get("REPROMATRIX_PROBE_FILE", "")
 SCRIPT = os.environ.get("REPROMATRIX_PROBE_SCRIPT", "")
+# The script's own code is what lies in its folder.
+FOLDER = os.path.dirname(SCRIPT) + os.sep
 PACKAGES = os.environ.get("REPROMATRIX_PROBE_PACKAGES", "").split()
 BACKEND = os.environ.get("REPROMATRIX_PROBE_BACKEND", "")
 WATCHES = os.environ.get("REPROMATRIX_PROBE_WATCHES", "").split()
 # For a comparison of runs: "plain", "eager" or "eager-again".
 ROLE = os.environ.get("REPROMATRIX_PROBE_ROLE", "")
 MAX_LINKS = 24
+MAX_OWN_LINES = 32
 MAX_EXCEPTIONS_OF_A_KIND = 16
 MESSAGE_HALF = 8000
 
@@ -56,35 +59,39 @@ def text_of(value: object) -> str:
     return text[:MESSAGE_HALF] + "\n[...]\n" + text[-MESSAGE_HALF:]
 
 
-def own_names() -> list[str]:
-    """The classes and functions that the script defines."""
-    values = list(vars(sys.modules["__main__"]).values())
-    defined = (one for one in values if issubclass(type(one), (type, type(write))))
-    return [one.__name__ for one in defined if one.__module__ == "__main__"]
+def names_own_code(message: str) -> bool:
+    """Whether the message opens with a class or a function that the script's own code defines."""
+    name = message.lstrip("'").replace("'", ".").replace("(", ".").partition(".")[0]
+    modules = list(sys.modules.values()) if name.isidentifier() else []
+    return any(
+        scope[name].__module__ == scope["__name__"]
+        for scope in (vars(one) for one in modules if type(one) is type(sys))
+        if issubclass(type(scope.get(name)), (type, type(write)))
+        if scope["__name__"] == "__main__" or str(scope.get("__file__")).startswith(FOLDER)
+    )
 
 
 def describe_link(error: BaseException, relation: str) -> dict[str, Any]:
-    package, line = "", 0
+    package, own_lines = "", []
     traceback = error.__traceback__
     while traceback:
         frame = traceback.tb_frame
-        name = str(frame.f_globals.get("__name__", "")).partition(".")[0]
-        if frame.f_code.co_filename == SCRIPT:
-            line = traceback.tb_lineno or 0
+        file, name = frame.f_code.co_filename, str(frame.f_globals.get("__name__", ""))
+        if file.startswith(FOLDER):
+            own_lines.append((file[len(FOLDER) :], traceback.tb_lineno or 0))
+            name = "__main__"
         # A failed look-up belongs to the code that asked, not to the machinery that answered.
         if frame.f_code.co_name != "__getattr__" and "importlib" not in name:
-            package = name
+            package = name.partition(".")[0]
         traceback = traceback.tb_next
     message = text_of(error)
     return {
         "classes": [base.__name__ for base in type(error).__mro__[:-1]],
         "message": message,
-        "names_own_code": any(
-            message.startswith((f"'{name}' ", f"{name}(", f"{name}.")) for name in own_names()
-        ),
+        "names_own_code": names_own_code(message),
         "relation": relation,
         "package": package,
-        "line": line,
+        "own_lines": own_lines[-MAX_OWN_LINES:],
     }
 
 
@@ -240,14 +247,14 @@ def note(event: str, **data: object) -> None:
     write(event, lambda: data)
 
 
-def prepare_comparison(folder: str) -> None:
+def prepare_comparison() -> None:
     swap = __import__("repromatrix_swap")
     swap.seed_generators(int(os.environ["REPROMATRIX_PROBE_SEED"]))
     if ROLE != "plain":
         swap.switch_compiling_off()
     if ROLE == "eager-again":
-        swap.skew_clocks(folder)
-    watchers.append(__import__("repromatrix_values").watch(folder, ROLE != "plain", note))
+        swap.skew_clocks(FOLDER)
+    watchers.append(__import__("repromatrix_values").watch(FOLDER, ROLE != "plain", note))
     # Apart from the warnings and logs that only compiling brings. Children inherit it.
     path = os.environ.pop("REPROMATRIX_PROBE_STDOUT", "")
     if path:
@@ -269,9 +276,6 @@ def install() -> None:
     write("start", lambda: {"python": "{}.{}.{}".format(*sys.version_info)})
     sys.excepthook = observed(sys.excepthook, lambda _, error, __: record_exception(error, "main"))
     sys.unraisablehook = observed(sys.unraisablehook, on_unraisable)
-    threading.excepthook = observed(
-        threading.excepthook, lambda details: record_exception(details.exc_value, "thread")
-    )
     if hasattr(threading, "_make_invoke_excepthook"):
         watch_threads()
     for owner, name in ((sys, "exit"), (builtins, "exit"), (builtins, "quit")):
@@ -281,26 +285,24 @@ def install() -> None:
     os.waitpid = watching_workers(os.waitpid)
     watch_system()
     atexit.register(record_end, "normal")
-    # The script's own code is what lies in its folder.
-    folder = os.path.dirname(SCRIPT) + os.sep
     if os.environ.get("REPROMATRIX_PROBE_GUARD"):
         __import__("repromatrix_guard").guard(SCRIPT)
     if BACKEND:
         __import__("repromatrix_swap").swap_backend(BACKEND, note)
     if "values" in WATCHES:
-        prepare_comparison(folder)
+        prepare_comparison()
     elif "REPROMATRIX_PROBE_LIMIT" in os.environ:
         __import__("repromatrix_limit").watch()
     if "compile" in WATCHES:
-        __import__("repromatrix_swap").notice_compile(folder, note)
+        __import__("repromatrix_swap").notice_compile(FOLDER, note)
     if "warnings" in WATCHES:
-        __import__("repromatrix_warnings").watch(folder, note)
+        __import__("repromatrix_warnings").watch(FOLDER, note)
     if "lines" in WATCHES:
-        watchers.append(__import__("repromatrix_lines").watch(folder, describe_chain))
+        watchers.append(__import__("repromatrix_lines").watch(FOLDER, describe_chain))
     if "memory" in WATCHES:
-        watchers.append(__import__("repromatrix_memory").watch(folder, note))
+        watchers.append(__import__("repromatrix_memory").watch(FOLDER, note))
     if "time" in WATCHES:
-        watchers.append(__import__("repromatrix_time").watch(folder))
+        watchers.append(__import__("repromatrix_time").watch(FOLDER))
     if "operators" in WATCHES:
         watchers.append(__import__("repromatrix_time").profile())
 
