@@ -12,14 +12,12 @@ from repromatrix.cases.overrides import Overrides
 from repromatrix.cli.review import to_review
 from repromatrix.commands.script import open_script
 from repromatrix.intake.draft import draft_case
-from repromatrix.intake.magics import without_magics
+from repromatrix.intake.magics import TIMED, without_magics
 from repromatrix.intake.sources import Post, Report, is_report, read_report
 from repromatrix.intake.symptom import symptom_in
 from repromatrix.intake.writing import write_case
 from repromatrix.model.errors import InputError
 from repromatrix.model.symptom import DIFFERS_FROM_EAGER, Symptom
-
-SLOWER, MORE_MEMORY = [Symptom.of(slower=True)], [Symptom.of(more_memory=True)]
 
 
 def fence(text):
@@ -81,12 +79,6 @@ REPORTS = {
     "compiles and prints": ("", PRINTS, [DIFFERS_FROM_EAGER]),
     "compiles and asserts": ("", fence(f"import torch\nassert {CALL}"), [DIFFERS_FROM_EAGER]),
     "compiles and quotes": ("", PRINTS + fence("tensor(2)"), [DIFFERS_FROM_EAGER, Symptom.of(wrong_output="tensor(2)", differs_from_eager=True)]),
-    "is about speed": ("Compiled abs is slow", PRINTS, SLOWER),
-    "is about speed, and compares its results": ("Speed difference in abs", fence("import torch\nassert torch.allclose(a, b)"), SLOWER),
-    "is about compile time": ("Compile time doubled", PRINTS, SLOWER),
-    "times itself under a plain title": ("abs in 2.8", "It got slower." + fence("import time, torch\nt = time.time()\nprint(time.time() - t)"), SLOWER),
-    "is about memory": ("A sampler uses a lot of memory", PLAIN, MORE_MEMORY),
-    "is about a slow leak": ("A slow leak in abs", f"Memory grows.{PLAIN}", MORE_MEMORY),
     "a memory format is no cost": ("Compiled abs loses the memory format", PRINTS, EAGER),
     "both outputs": ("", f"{PLAIN}Expected output:{fence('sum: 2')}But I get:{fence('sum:  3')}", quoted("sum: 3", "sum: 2")),
     "under headings": ("", f"{PLAIN}### Actual behavior\n\nsum: 3\n\n### Expected behavior\nIt prints:{fence('sum: 2')}", quoted("sum: 3", "sum: 2")),
@@ -148,7 +140,6 @@ REPORTS = {
     "a value that is only mentioned": ("A wrong sum", f"{PLAIN}The bug is that the size is `0`.", []),
     "an error printed without its class": ("f fails", CATCHES.replace(CALL, "torch.f()") + fence("failed: list index out of range"), [Symptom.of(output="list index out of range")]),
     "a leak with both outputs": ("A leak", f"{PLAIN}Output:{fence('alive: 1')}Expected:{fence('alive: 0')}", quoted("alive: 1", "alive: 0")),
-    "times are no outputs": ("It is slow", f"{PLAIN}Output:{fence('0.9')}Expected:{fence('0.1')}", SLOWER),
     "a bare error below the code": ("", fence(f"{SHOW}\n\nIt ends so\n--> 12   assert fake\nAssertionError: "), [Symptom.of(exception="AssertionError", pattern="^$")]),
     "asserts the bug": ("", ending("assert not ok") + "It exits 0 when the bug is present.", REVERSED),
     "exits 0 on any error": ("", ending("try: f()\nexcept Exception: sys.exit(0)\nsys.exit(1)"), []),
@@ -297,7 +288,10 @@ def test_the_ranks_that_a_script_needs(code, ranks):
     ("magic", "code"),
     [
         *((f"%{name} g(x)", "g(x)") for name in ("lprun -f m.f", "mprun -f f", "debug", "prun -r")),
-        *((f"%timeit {options} g(x)", "g(x)") for options in ("-qo", "-n=3", "-n1_000 -r 2")),
+        *(
+            (f"%timeit {options} g(x)", f"g(x){TIMED}")
+            for options in ("-qo", "-n=3", "-n1_000 -r 2")
+        ),
         ("%load_ext line_profiler", ""),
         ("%snakeviz g(x)", "pass  # Left out: %snakeviz g(x)"),
     ],

@@ -56,6 +56,7 @@ LAYOUTS = {
     "timed, bare": f"{SETUP}%time {CALL}\n{ERROR}",
     "continuation": f"{fence(SETUP)}Then:\n{fence(CALL)}{LOG}",
     "working contrast first": f"This works:\n{fence(MENDED)}But this fails:\n{fence(CODE)}{LOG}",
+    "said not to be working": f"It is not working:\n{fence(CODE)}{LOG}Also:\n{fence(MENDED)}",
     "variants": f"{fence(CODE)}{LOG}And so does:\n{fence(CODE.replace('6', '8'))}",
     "workaround after": f"{fence(CODE)}{LOG}My workaround:\n{fence(MENDED)}",
     "shell first": f"{fence('python fold.py', 'sh')}{fence(CODE)}{LOG}",

@@ -94,7 +94,7 @@ def test_a_command_that_the_repro_may_need_leaves_a_mark(magic):
 
 
 def test_a_timed_call_may_span_lines():
-    assert without_magics("%timeit f(x, \\\n    y)") == "f(x, y)"
+    assert without_magics("%time f(x, \\\n    y)") == "f(x, y)"
 
 
 def drafted(folder, text):

@@ -4,12 +4,12 @@ import ast
 import itertools
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
-from repromatrix.cases.guess import parse_code
 from repromatrix.cases.schema import SymptomTable
 from repromatrix.cases.syntax import phrase_of, prints_in
+from repromatrix.intake.costs import checks_cost, cost_in, is_measurement
 from repromatrix.intake.exits import UNCLEAR_ZERO, Zero, meaning_of_zero
-from repromatrix.intake.handlers import swallowing_handlers
 from repromatrix.intake.outline import Outline
 from repromatrix.intake.pieces import Piece
 from repromatrix.intake.quotes import Quotes, introduces_the_right, quotes_in
@@ -23,12 +23,6 @@ DIFFERS_FROM_EAGER = table(differs_from_eager=True)
 _ARTIFACT_LINE = re.compile(r"(?m)^.*\[__\w+\].*$")
 _IN_LOGS = {Topic.RECOMPILES, Topic.GRAPH_BREAK, Topic.WARNING}
 _ABOUT_ERROR = {Topic.MISSING_ERROR, Topic.WANTS_ERROR}
-_COSTS = {Topic.TIME, Topic.MEMORY, Topic.LEAK}
-# How a script measures each cost.
-_INSTRUMENTS = {
-    Topic.TIME: r"\btime\(\)|perf_counter|timeit|benchmark|elapsed_time",
-    Topic.MEMORY: r"(?i)rss|memory_(info|allocated|reserved)|tracemalloc",
-}
 # Dynamo's limit, which ends the recompiles, differs between releases.
 _MOST_RECOMPILES = 4
 _TODOS = {
@@ -47,7 +41,6 @@ class _Report:
     # What is not code, the nearest to the repro first.
     pieces: list[Piece]
     repro: Repro
-    tree: ast.Module
     outline: Outline
     quotes: Quotes
     # It quotes an error, and not as the one that is wished for or that eager gives.
@@ -56,6 +49,19 @@ class _Report:
     @property
     def text(self) -> str:
         return "\n".join(piece.text for piece in self.pieces)
+
+    @cached_property
+    def error(self) -> SymptomTable:
+        """The error that is quoted or mentioned nearest to the repro."""
+        # If the script lacks a name, its own NameError must not pass for the bug.
+        script = None if self.repro.undefined else self.repro.code
+        texts = [*(_ARTIFACT_LINE.sub("", piece.text) for piece in self.pieces), self.title]
+        return next(filter(None, (symptom_in(text, script) for text in texts)), table())
+
+    @cached_property
+    def cost(self) -> Topic | None:
+        has_error = self.shows_own_error or bool(self.error.symptom.keys)
+        return cost_in(self.title, self.text, self.repro.code, has_error)
 
     @property
     def has_result(self) -> bool:
@@ -89,7 +95,6 @@ def choose_symptoms(
     pieces: list[Piece], repro: Repro, title: str, reported: str, outline: Outline
 ) -> tuple[list[SymptomTable], str]:
     """Returns the symptoms, or else a `todo` that keeps a clean end from counting as a pass."""
-    tree = parse_code(repro.code, title)
     after = pieces[repro.place + 1 :]
     nearest_first = [*after, *reversed(pieces[: repro.place])]
     # A comment may be about another version.
@@ -99,10 +104,9 @@ def choose_symptoms(
     before = pieces[: repro.place]
     # Output above the script may be that of an earlier one.
     before = [] if any(piece.is_code for piece in before) else before
-    quotes = quotes_in(before, after[:end], repro.code, tree, reported)
-    topics, has_error = topics_of(title), _shows_own_error(pieces)
-    topics = _with_costs(topics, title, " ".join(piece.text for piece in not_code), repro.code)
-    report = _Report(title, topics, not_code, repro, tree, outline, quotes, has_error)
+    quotes = quotes_in(before, after[:end], repro.code, outline.tree, reported)
+    has_error = _shows_own_error(pieces)
+    report = _Report(title, topics_of(title), not_code, repro, outline, quotes, has_error)
     if doubt := _ambiguity(report):
         return [], doubt
     rules = (
@@ -121,34 +125,16 @@ def choose_symptoms(
     return symptoms, "" if symptoms else _todo(report)
 
 
-def _with_costs(topics: set[Topic], title: str, text: str, code: str) -> set[Topic]:
-    """A title may leave it to the text to say that the bug is a cost, or what it is that leaks."""
-    in_text = topics_of(text)
-    if Topic.LEAK in topics:
-        topics = topics | (in_text & {Topic.MEMORY})
-    elif not topics:
-        measured = {topic for topic, names in _INSTRUMENTS.items() if re.search(names, code)}
-        topics = in_text & measured
-    # A difference in speed is no difference in values.
-    if topics & _COSTS and Topic.VALUES not in topics_of(re.sub(r"(?i)differ", "", title)):
-        return topics - {Topic.VALUES}
-    return topics
-
-
-def _leaves_topic_unchecked(report: _Report) -> bool:
-    """A script about something else often checks, by the way, that its results agree."""
-    compares = re.search(r"allclose|assert_close|\.equal\(", report.repro.code)
-    is_about_more = report.topics & {Topic.FAILURE, Topic.VALUES}
-    return bool(not report.outline.checks or compares) and not is_about_more
-
-
 def _todo(report: _Report) -> str:
     """Returns "" if the script fails when it has the bug, so that a clean end is a pass."""
     topics, checks = report.topics, report.outline.checks
     if report.shows_own_error:
         return ""
+    # A script about something else often checks, by the way, that its results agree.
+    compares = re.search(r"allclose|assert_close|\.equal\(", report.repro.code)
+    is_unchecked = (compares or not checks) and not topics & {Topic.FAILURE, Topic.VALUES}
     for topic, todo in _TODOS.items():
-        if topic in topics and _leaves_topic_unchecked(report):
+        if topic in topics and is_unchecked:
             return todo
     prose = " ".join(piece.text for piece in report.pieces if not piece.is_comment).strip()
     fails = re.search(
@@ -171,9 +157,9 @@ def _shows_own_error(pieces: list[Piece]) -> bool:
 def _ambiguity(report: _Report) -> str:
     """What a person must choose, since either reading could reverse the verdict."""
     # The title says that nothing is raised, and the body shows a traceback.
-    if report.lacks_an_error and report.shows_own_error and not _first_error(report).signal:
-        return "" if swallowing_handlers(report.tree) else UNCLEAR_ZERO
-    is_unclear = meaning_of_zero(report.tree, report.text) is Zero.UNCLEAR
+    if report.lacks_an_error and report.shows_own_error and not report.error.signal:
+        return "" if report.outline.handlers else UNCLEAR_ZERO
+    is_unclear = meaning_of_zero(report.outline.tree, report.text) is Zero.UNCLEAR
     return UNCLEAR_ZERO if is_unclear and not _caught_message(report) else ""
 
 
@@ -184,7 +170,7 @@ def _crash_in_title(report: _Report) -> list[SymptomTable]:
 
 
 def _reversed_exit(report: _Report) -> list[SymptomTable]:
-    if meaning_of_zero(report.tree, report.text) is Zero.NO_BUG:
+    if meaning_of_zero(report.outline.tree, report.text) is Zero.NO_BUG:
         return []
     # A block that catches everything exits with 0 for other errors too.
     return [table(exit=0, output=_caught_message(report))]
@@ -192,23 +178,16 @@ def _reversed_exit(report: _Report) -> list[SymptomTable]:
 
 def _caught_message(report: _Report) -> str | None:
     """Returns the message of the reported error, if the script prints what it catches."""
-    handlers = (ast.unparse(one) for one in swallowing_handlers(report.tree))
+    handlers = map(ast.unparse, report.outline.handlers)
     prints_error = any(re.search(r"(?s) as (\w+):.*print\(.*\b\1\b|print_exc", h) for h in handlers)
     is_the_bug = report.shows_own_error and not report.topics & _ABOUT_ERROR
-    return _first_error(report).message if prints_error and is_the_bug else None
-
-
-def _first_error(report: _Report) -> SymptomTable:
-    # If the script lacks a name, its own NameError must not pass for the bug.
-    script = None if report.repro.undefined else report.repro.code
-    texts = [*(_ARTIFACT_LINE.sub("", piece.text) for piece in report.pieces), report.title]
-    return next(filter(None, (symptom_in(text, script) for text in texts)), table())
+    return report.error.message if prints_error and is_the_bug else None
 
 
 def _error(report: _Report) -> list[SymptomTable]:
-    error = _first_error(report)
+    error = report.error
     # Where an error is missing, the one that is quoted is the right behaviour.
-    if not error.symptom.keys or (report.lacks_an_error and not error.signal):
+    if not error.symptom.keys or report.cost or (report.lacks_an_error and not error.signal):
         return []
     if not error.message:
         # The script's own bare `assert` is better judged beside eager.
@@ -230,8 +209,8 @@ def _caught_error(report: _Report, error: SymptomTable, message: str) -> list[Sy
         return []
     if report.outline.compiles:
         return [error, table(output=message, differs_from_eager=True)]
-    handlers = swallowing_handlers(report.tree)
-    at_top = [h for node in report.tree.body for h in getattr(node, "handlers", ())]
+    handlers = report.outline.handlers
+    at_top = [h for node in report.outline.tree.body for h in getattr(node, "handlers", ())]
     if len(handlers) == 1 and handlers[0] in at_top:
         return [error, table(output=message)]
     # With several tries, it may be the one that did not raise that has the bug.
@@ -240,8 +219,7 @@ def _caught_error(report: _Report, error: SymptomTable, message: str) -> list[Sy
 
 def _missing_error(report: _Report) -> list[SymptomTable]:
     """A script that catches nothing can end cleanly only if the error is missing."""
-    is_plain = report.lacks_an_error and not swallowing_handlers(report.tree)
-    return [table(exit=0)] if is_plain else []
+    return [table(exit=0)] if report.lacks_an_error and not report.outline.handlers else []
 
 
 def _warning_in_title(report: _Report) -> list[SymptomTable]:
@@ -268,7 +246,7 @@ def _recompiles(report: _Report) -> list[SymptomTable]:
     if not report.is_about_log(Topic.RECOMPILES):
         return []
     # Without a loop, even a recompile on every call may be a single one.
-    has_loop = any(isinstance(node, ast.For | ast.While) for node in ast.walk(report.tree))
+    has_loop = any(isinstance(node, ast.For | ast.While) for node in ast.walk(report.outline.tree))
     least = 2 if Topic.REPEATED in report.topics and has_loop else 1
     entries = recompiles_in(report.text)
     if not entries:
@@ -301,30 +279,26 @@ def _printed_error(report: _Report) -> list[SymptomTable]:
     """The report is about a failure, which its script catches and prints without its class."""
     if Topic.FAILURE not in report.topics or report.topics & {*_ABOUT_ERROR, Topic.VALUES}:
         return []
-    labels = {phrase_of(call.args) for call in prints_in(swallowing_handlers(report.tree))} - {""}
+    labels = {phrase_of(call.args) for call in prints_in(report.outline.handlers)} - {""}
     lines = (report.quotes.wrong or "").split("\n")
     errors = [line.removeprefix(one) for line in lines for one in labels if line.startswith(one)]
     message = stable_phrase(errors[0].strip(), report.repro.code) if len(errors) == 1 else ""
     # With several tries, the error may be the right behaviour that another one lacks.
-    is_the_bug = message in report.title or len(swallowing_handlers(report.tree)) == 1
+    is_the_bug = message in report.title or len(report.outline.handlers) == 1
     return [table(output=message)] if message and is_the_bug and not report.outline.compiles else []
 
 
 def _cost(report: _Report) -> list[SymptomTable]:
-    """A case has one cost. Where a title names both, time is usually the complaint."""
-    if report.shows_own_error or not _leaves_topic_unchecked(report):
+    if not report.cost or checks_cost(report.outline.tree, report.cost):
         return []
-    if Topic.TIME in report.topics and not report.topics >= {Topic.MEMORY, Topic.LEAK}:
-        return [table(slower=True)]
-    return [table(more_memory=True)] if Topic.MEMORY in report.topics else []
+    return [table(slower=True) if report.cost is Topic.TIME else table(more_memory=True)]
 
 
 def _printed(report: _Report) -> list[SymptomTable]:
     outline, quotes = report.outline, report.quotes
     quoted = table(wrong_output=quotes.wrong, right_output=quotes.right)
-    if report.topics & _COSTS and Topic.VALUES not in report.topics:
-        # A measurement never comes out the same twice, but a count or a message does.
-        is_measured = re.search(r"\d\.\d|\d ?[kKMG]i?B", f"{quotes.wrong} {quotes.right}")
+    if report.cost or (Topic.LEAK in report.topics and Topic.VALUES not in report.topics):
+        is_measured = is_measurement(f"{quotes.wrong} {quotes.right}", report.repro.code)
         return [quoted] if quotes.right and not is_measured else []
     if not (report.has_result or Topic.VALUES in report.topics):
         return []
@@ -347,7 +321,7 @@ def _is_said_to_be_wrong(report: _Report) -> bool:
     """Output that nobody complains of may be healthy, or only what came before a crash."""
     if report.quotes.right or report.quotes.is_labelled:
         return True
-    if isinstance(report.tree.body[-1], ast.Assign):
+    if isinstance(report.outline.tree.body[-1], ast.Assign):
         return False
     prose = "\n".join(piece.text for piece in report.pieces if not piece.is_block)
     complains = re.search(rf"(?i){Topic.VALUES.value}|should be", prose)

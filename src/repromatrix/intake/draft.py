@@ -10,7 +10,6 @@ from itertools import filterfalse
 from packaging.version import Version
 
 from repromatrix.cases.block import find_block, write_block
-from repromatrix.cases.files import helpers_in
 from repromatrix.cases.guess import (
     accelerator_for,
     needed_packages,
@@ -23,10 +22,12 @@ from repromatrix.cases.load import parse_case
 from repromatrix.cases.overrides import Overrides
 from repromatrix.cases.schema import Header, SymptomTable, checked_requirement
 from repromatrix.intake.code import with_result_printed
+from repromatrix.intake.costs import measurable
 from repromatrix.intake.criteria import DIFFERS_FROM_EAGER, choose_symptoms
 from repromatrix.intake.layouts import without_releases
+from repromatrix.intake.magics import TIMED
 from repromatrix.intake.needs import gaps_in, needs_of
-from repromatrix.intake.outline import outline_of
+from repromatrix.intake.outline import Outline
 from repromatrix.intake.pieces import Piece, pieces_of
 from repromatrix.intake.repro import Repro, choose_repro
 from repromatrix.intake.sources import Report
@@ -49,7 +50,10 @@ _REPORTED = [
     )
 ]
 # What introduces a version that does not have the bug.
-_WORKS_ON = re.compile(r"(?i)(?<!not )(?<!longer )\b(?:works|worked|fine|passes) (?:with|on|in) $")
+_WORKS_ON = re.compile(
+    r"(?i)(?<!not )(?<!longer )\b(?:(?:works|worked|fine|passes) (?:with|on|in)"
+    r"|(?:upgrad|updat)\w+ from|than(?: with| on| in)?|compared (?:to|with)) $"
+)
 _ASSIGNMENT = re.compile(r"(\w+)=(\"[^\"\n]*\"|'[^'\n]*'|\S*) ")
 _COMMAND = re.compile(
     rf"(?m)^[$ \t]*((?:(?:{_ASSIGNMENT.pattern})){{0,9}}(?:python3?|torchrun|pytest)) .*\.py"
@@ -100,6 +104,10 @@ def _draft(report: Report, given: Overrides) -> Draft:
     if not (has_header or given.symptom):
         repro, symptoms, todo = _with_symptoms(report, pieces, repro, given)
         tables = [table.symptom.keys for table in symptoms]
+    is_cost = any(one.keys() & {"slower", "more-memory"} for one in tables)
+    repro = replace(
+        repro, code=measurable(repro.code) if is_cost else repro.code.replace(TIMED, "")
+    )
     block, tree = find_block(repro.code, name), parse_code(repro.code, name)
     own = parse_header(block.toml, name)
     if not has_header:
@@ -110,7 +118,7 @@ def _draft(report: Report, given: Overrides) -> Draft:
         raise InputError(f"{name}: it has a header of its own. Put those options in it.")
     case = parse_case(source + "\n", _stem(report), name, report.files)
     gaps = list(gaps_in(case, repro, tree))
-    needs = [*gaps, *needs_of(case, block.body, tree)]
+    needs = [*gaps, *needs_of(case, block.body)]
     notes = [*_notes(case, repro, own, tree), *_library_versions(case, report.text)]
     return Draft(case, needs, notes, can_run=not gaps)
 
@@ -120,14 +128,13 @@ def _with_symptoms(
 ) -> tuple[Repro, list[SymptomTable], str]:
     """Code that was pasted from a notebook prints nothing, though its last value is the bug."""
     reported = given.reported or _reported_version(report.text)
-    helpers = [text for _, text in helpers_in(report.files, repro.code)]
-    outline = outline_of(parse_code(repro.code, report.name), helpers)
+    outline = Outline(repro.code, report.name, report.files)
     symptoms, todo = choose_symptoms(pieces, repro, report.title, reported, outline)
     shows_result = outline.prints_results and not outline.prints_too_early
     if shows_result or outline.checks or symptoms not in ([], [DIFFERS_FROM_EAGER]):
         return repro, symptoms, todo
     printing = replace(repro, code=with_result_printed(repro.code))
-    outline = outline_of(parse_code(printing.code, report.name), helpers)
+    outline = Outline(printing.code, report.name, report.files)
     shown, still_to_do = choose_symptoms(pieces, printing, report.title, reported, outline)
     if Topic.VALUES in topics_of(report.title) or any(one.wrong_output for one in shown):
         return printing, shown, still_to_do

@@ -10,6 +10,8 @@ _OPTIONS = r"(?: +(?:-[a-z]?[nrpslTDivfmub][ =]?[\w./:]+|-[a-z]{1,4})(?= |$))*"
 _RUNS_CODE = re.compile(
     rf"(?m)^([ \t]*(?:\w+ ?= ?)?)%%?(?:timeit|time|[lm]?prun|memit|debug)\b{_OPTIONS} *(.*)$"
 )
+# It ends each line that `%timeit` ran, until it is known whether the report is about time.
+TIMED = "  # %timeit"
 _SETS_VARIABLE = re.compile(r"(?m)^([ \t]*)%(?:set_)?env +(\w+)[= ] *['\"]?(.*?)['\"]?$")
 # A magic or a shell escape, whose result may be assigned: `files = !ls`.
 _START = r"(?:\w+ ?= ?)?(?:! ?[\w.{/$]|%{1,2}[a-z])"
@@ -38,7 +40,7 @@ def has_magics(text: str) -> bool:
 def with_calls_unwrapped(text: str) -> str:
     """Turns `%timeit f(x)` into `f(x)`, and `%env` into an assignment to its variable."""
     text = _CONTINUED.sub(lambda found: _LINE_BREAK.sub(" ", found[0]), text)
-    text = _RUNS_CODE.sub(r"\1\2", text)
+    text = _RUNS_CODE.sub(lambda m: m[1] + m[2] + TIMED * m[0].lstrip().startswith("%timeit"), text)
     return _SETS_VARIABLE.sub(lambda m: f'{m[1]}os.environ["{m[2]}"] = {json.dumps(m[3])}', text)
 
 

@@ -5,11 +5,10 @@ import re
 from collections.abc import Iterator
 
 from repromatrix.cases.checks import LEFT_OUT
-from repromatrix.cases.files import helpers_in
-from repromatrix.cases.guess import needed_packages
+from repromatrix.cases.guess import needed_packages, never_called, runs_tests
 from repromatrix.cases.syntax import walk
-from repromatrix.intake.handlers import catches_bugs, swallowing_handlers
-from repromatrix.intake.outline import outline_of
+from repromatrix.intake.costs import endless_loops
+from repromatrix.intake.outline import Outline, catches_bugs
 from repromatrix.intake.repro import Repro
 from repromatrix.model.case import Case, package_name
 from repromatrix.model.symptom import DiffersFromEager, Hangs, PrintsWrongOutput
@@ -41,10 +40,11 @@ def gaps_in(case: Case, repro: Repro, tree: ast.Module) -> Iterator[str]:
         yield "its end is unclear, since it has no fence: check that no line is missing"
 
 
-def needs_of(case: Case, code: str, tree: ast.Module) -> Iterator[str]:
-    outline = outline_of(tree, [text for _, text in helpers_in(case.files, code)])
-    if outline.never_called:
-        yield f"nothing calls `{outline.never_called}`: call it"
+def needs_of(case: Case, code: str) -> Iterator[str]:
+    outline = Outline(code, case.id, case.files)
+    tree = outline.tree
+    if name := never_called(tree):
+        yield f"nothing calls `{name}`: call it"
     if LEFT_OUT in code:
         yield "a line of IPython was left out, so it cannot pass: put its code in place of the mark"
     reads_output = any(
@@ -52,12 +52,8 @@ def needs_of(case: Case, code: str, tree: ast.Module) -> Iterator[str]:
     )
     # A `try` in a model's method is a part of what gets compiled.
     in_classes = set(walk(node for node in tree.body if isinstance(node, ast.ClassDef)))
-    handlers = (
-        one
-        for one in swallowing_handlers(tree)
-        if (outline.runs_tests or one not in in_classes) and not _raises_again(one)
-    )
-    if any(map(catches_bugs, handlers)) and not reads_output:
+    handlers = (one for one in outline.handlers if runs_tests(tree) or one not in in_classes)
+    if any(catches_bugs(one) and not _raises_again(one) for one in handlers) and not reads_output:
         yield "it swallows its exception: let the error rise"
     if not case.symptoms and case.todo:
         yield case.todo
@@ -75,18 +71,10 @@ def needs_of(case: Case, code: str, tree: ast.Module) -> Iterator[str]:
         yield "it downloads something: make it in the script, or set `network = true`"
     if _WANTS_INPUT.search(code):
         yield "it wants arguments or input: give them defaults"
-    if any(map(_loops_for_ever, ast.walk(tree))) and not any(
-        one.find(Hangs) for one in case.symptoms
-    ):
+    if endless_loops(tree) and not any(one.find(Hangs) for one in case.symptoms):
         yield "it loops for ever, so it could never pass: bound the loop"
 
 
 def _raises_again(handler: ast.ExceptHandler) -> bool:
     """Whether the handler accepts one error as a right answer, and lets the others rise."""
     return any(isinstance(node, ast.Raise) and not node.exc for node in walk(handler.body))
-
-
-def _loops_for_ever(node: ast.AST) -> bool:
-    leaves = ast.Break | ast.Return | ast.Yield
-    is_endless = isinstance(node, ast.While) and getattr(node.test, "value", None) in (True, 1)
-    return is_endless and not any(isinstance(inner, leaves) for inner in ast.walk(node))

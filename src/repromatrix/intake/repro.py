@@ -34,12 +34,10 @@ _USUAL_IMPORTS = {
     "dataclass": "from dataclasses import dataclass",
     "TestCase": "from torch.testing._internal.common_utils import TestCase",
 }
-_WORKING = re.compile(
-    r"(?i)work-?around|\bworks\b|\bworking\b|\bfix(es|ed)?\b|\binstead\b|\bis fine\b|\bpasses\b"
-    r"|no (error|issue)|generated|output code"
-)
-_FAILING = re.compile(
+_CUE = re.compile(
     r"(?i)repro|minimal|minified|\bfail|\bcrash|\braises|\bthrows|not work|n't work"
+    r"|(?P<works>work-?around|\b(works|working|fix(es|ed)?|instead|is fine|passes)\b"
+    r"|no (error|issue)|generated|output code)"
 )
 _MAX_BLOCKS = 50
 
@@ -138,9 +136,7 @@ def _joined(pieces: list[Piece], places: list[int], name: str) -> str:
 
 def _is_said_to_work(piece: Piece) -> bool:
     """Whether the last cue before it says that it works, as in "That fails. This works:"."""
-    last_working = max((match.start() for match in _WORKING.finditer(piece.label)), default=-1)
-    last_failing = max((match.start() for match in _FAILING.finditer(piece.label)), default=-1)
-    return last_working > last_failing
+    return any(cue["works"] for cue in list(_CUE.finditer(piece.label))[-1:])
 
 
 def _rank(pieces: list[Piece], place: int, code: str, name: str) -> _Rank:
