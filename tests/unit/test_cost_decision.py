@@ -60,6 +60,22 @@ def test_what_the_script_times_itself_is_all_that_counts():
     assert (only.measure, only.decision) == ("line 9", Decision.SAME)
 
 
+@pytest.mark.parametrize(
+    ("part", "whole_ratio", "part_ratio", "expected"),
+    [
+        ("part 1 of 4", 1.02, 4, ("line 9, part 1 of 4", Decision.DIFFERENT)),
+        ("part 1 of 4", 1.02, 1.3, ("line 9", Decision.SAME)),
+        ("part 1 of 4", 2, 2.4, ("line 9", Decision.DIFFERENT)),
+        ("pass 1 of 4", 1.02, 4, ("line 9", Decision.SAME)),
+    ],
+)
+def test_a_part_counts_where_it_stands_out(part, whole_ratio, part_ratio, expected):
+    old = Usage(timings=(("line 9", 1), (f"line 9, {part}", 0.001)))
+    new = Usage(timings=(("line 9", whole_ratio), (f"line 9, {part}", 0.001 * part_ratio)))
+    first = estimates(repeated(old, new), Slower())[0]
+    assert (first.measure, first.decision) == expected
+
+
 def test_compile_time_is_told_from_run_time():
     first, second = estimates(repeated(Usage(3, 2), Usage(3, 5)), Slower())
     assert (first.measure, first.decision) == ("compile time", Decision.DIFFERENT)

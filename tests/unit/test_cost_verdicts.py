@@ -118,7 +118,24 @@ def test_turns_with_an_edited_script_count_for_nothing():
 
 
 def test_a_leak_on_every_version_is_no_pass():
-    assert reasons(chain(3, 3, case=MEMORY, kept_growing=True), MEMORY) == {Code.LEAKS_EVERYWHERE}
+    assert reasons(chain(3, 3, case=MEMORY, kept_growing=True), MEMORY) == {Code.MAY_LEAK}
+
+
+def with_rounds(records, old, new):
+    first, second = records
+    return [first, replace(second, pairing=replace(second.pairing, turns=Turns(((old, new),) * 7)))]
+
+
+def test_a_leak_that_the_peak_does_not_show_yet_is_no_pass():
+    steady, leaking = Usage(memory=10**9), Usage(memory=102 * 10**7, kept_growing=True)
+    assert outcomes(with_rounds(chain(1, 1, case=MEMORY), steady, leaking), MEMORY) == "pn"
+
+
+@pytest.mark.parametrize(("rise", "expected"), [(2, "pr"), (1.2, "rp")])
+def test_a_faster_reference_does_not_hide_a_slowdown(rise, expected):
+    old = Usage(timings=(("line 5", 1), ("line 9", 3)))
+    new = Usage(timings=(("line 5", rise), ("line 9", 1)))
+    assert outcomes(with_rounds(chain(1, 1), old, new)) == expected
 
 
 @pytest.mark.parametrize(

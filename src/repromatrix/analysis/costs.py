@@ -25,6 +25,8 @@ Side = tuple[Trial, Conditions]
 # A version has the bug if it is halfway from the baseline to the costlier side. Twice the
 # baseline's cost is always enough, so that a partial fix of a large regression is no fix.
 _ALWAYS_AFFECTED = 2.0
+# Where one measure rose this much, it is the bug, however much another fell in the same pair.
+_CLEAR_RISE = 1.5
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,13 @@ def _judge_machine(
     found = [(link, one) for link in links for one in estimates(link.turns.rounds, cost)]
     differences = [(link, one) for link, one in found if one.decision is Decision.DIFFERENT]
     if differences:
-        link, bug = max(differences, key=lambda one: (_fits_report(reported, *one), one[1].size))
+        risen = [link for link, one in differences if one.ratio >= _CLEAR_RISE]
+
+        def likelihood(difference: tuple[_Link, Estimate]) -> tuple[bool, bool, float]:
+            link, one = difference
+            return _fits_report(reported, link, one), one.ratio > 1 or link not in risen, one.size
+
+        link, bug = max(differences, key=likelihood)
         baseline = link.older if bug.ratio > 1 else link.newer
         threshold = max(cost.factor, min(math.sqrt(bug.size), _ALWAYS_AFFECTED))
         chosen = [(one, estimate_of(one.turns.rounds, cost, bug.measure)) for one in links]
@@ -88,15 +96,16 @@ def _judge_machine(
         if one
     ]
     placed = _place(baseline, pairs, axis) if pairs else {}
-    all_leak = not differences and all(standing.is_leaking for standing, _, _ in placed.values())
     for side in dict.fromkeys(side for link in links for side in (link.older, link.newer)):
         if side not in placed:
             own = [link.turns for link in links if side in (link.older, link.newer)]
             yield side, Judgement(Outcome.NOT_RUN, _why_unplaced(own, cost))
             continue
         standing, least, most = placed[side]
-        outcome, code = Outcome.NOT_RUN, Code.LEAKS_EVERYWHERE if all_leak else Code.COST_UNCLEAR
-        if not all_leak and (least >= threshold or most < threshold):
+        outcome, code = Outcome.NOT_RUN, Code.COST_UNCLEAR
+        if standing.is_leaking and not differences:
+            code = Code.MAY_LEAK
+        elif least >= threshold or most < threshold:
             outcome, code = Outcome.REPRODUCES if least >= threshold else Outcome.PASSES, Code.COST
         yield side, Judgement(outcome, Reason(code, {"standing": standing}))
 

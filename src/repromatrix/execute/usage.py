@@ -11,6 +11,8 @@ _Record = dict[str, Any]
 _MAX_OPERATORS = 30
 # Memory keeps growing if it is higher in each of this many slices of the run than in the last.
 _SLICES = 6
+# A leak counts from this many bytes, however much the script needs besides.
+_LEAST_GROWTH = 8e6
 
 
 def usage_of(records: list[_Record], latest: list[_Record]) -> Usage | None:
@@ -65,4 +67,4 @@ def _keeps_growing(curve: list[tuple[float, int]], end: float) -> bool:
     )
     lows = [min(used for _, used in points) for _, points in slices]
     is_rising = all(before < after for before, after in itertools.pairwise(lows))
-    return len(lows) == _SLICES and is_rising and lows[-1] > 1.5 * lows[1]
+    return len(lows) == _SLICES and is_rising and lows[-1] - lows[1] > _LEAST_GROWTH

@@ -33,6 +33,8 @@ _LEAST_DIFFERENCE = {RUN_TIME: 0.03, COMPILE_TIME: 0.1, MEMORY: 16e6, GPU_MEMORY
 _LEAST_BESIDE_CUDA = 500e6
 # The run time left beside compiling is mostly the compiler's set-up, if it is below this share.
 _LEAST_SHARE_OF_TIME = 0.2
+# A section has many parts, so one counts only if it differs this much more than the whole does.
+_PART_STANDS_OUT = 1.5
 
 
 def estimates(rounds: Sequence[Round], cost: Cost) -> list[Estimate]:
@@ -42,6 +44,13 @@ def estimates(rounds: Sequence[Round], cost: Cost) -> list[Estimate]:
         for measure in (_measures(rounds[0][0], cost) if rounds else ())
         if (one := estimate_of(rounds, cost, measure))
         and max(median(one.old), median(one.new)) >= 2 * _least_difference(measure, rounds[0][0])
+    ]
+    sizes = {one.measure: one.size for one in found}
+    found = [
+        one
+        for one in found
+        if (whole := one.measure.partition(",")[0]) == one.measure
+        or one.size >= _PART_STANDS_OUT * sizes.get(whole, 1)
     ]
     return sorted(found, key=lambda one: (list(Decision).index(one.decision), -one.size))
 
@@ -83,7 +92,8 @@ def _measures(usage: Usage, cost: Cost) -> dict[str, float]:
 
 
 def _least_difference(measure: str, usage: Usage) -> float:
-    least = _LEAST_DIFFERENCE.get(measure, 0)
+    # A single pass is as open to set-up and to pauses as a whole run is.
+    least = _LEAST_DIFFERENCE.get(RUN_TIME if ", pass " in measure else measure, 0)
     if measure == RUN_TIME:
         return max(least, _LEAST_SHARE_OF_TIME * usage.compile_seconds)
     return _LEAST_BESIDE_CUDA if measure == MEMORY and usage.gpu_memory else least

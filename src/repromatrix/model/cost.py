@@ -5,7 +5,8 @@ from enum import StrEnum
 
 from repromatrix.model.version import AxisVersion
 
-# The names of what is measured. A section that the script times itself is named as in "line 12".
+# The names of what is measured. A section that the script times itself is named as in "line 12",
+# and a part of it as in "line 12, part 3 of 8", or "line 12, pass 3 of 8" if that ran only once.
 RUN_TIME, COMPILE_TIME, MEMORY, GPU_MEMORY = "run time", "compile time", "memory", "GPU memory"
 
 
@@ -16,7 +17,7 @@ class Usage:
     # Without the time spent compiling.
     seconds: float = 0.0
     compile_seconds: float = 0.0
-    # The mean seconds of each section that the script timed itself.
+    # The seconds for one repeat of each section that the script timed itself, and of its parts.
     timings: tuple[tuple[str, float], ...] = ()
     # The share of its time that it lost to other programs, by waiting for a core.
     waited: float = 0.0

@@ -166,11 +166,11 @@ class Code(Enum):
 
     # It ended cleanly, and its case is about time or memory. Only the first is an answer.
     COST = "{standing}"
-    COST_NOT_COMPARED = "it runs, and has yet to run in turns with another version"
+    COST_NOT_COMPARED = "it runs, but a cost needs two versions, measured in one run on one machine"
     COST_TOO_SMALL = "could not tell: its own work is too small to measure: make it do more"
     COST_TOO_NOISY = "could not tell: its runs vary too much (a ratio of {low:.2f} to {high:.2f})"
     COST_UNCLEAR = "could not tell which side it is on: {standing}"
-    LEAKS_EVERYWHERE = "it seems to leak on every version measured, so add others: {standing}"
+    MAY_LEAK = "no version needs less, but it seems to leak: add versions or steps: {standing}"
     MACHINE_BUSY = "could not tell: the machine was busy: run it again when nothing else runs"
     TURNS_FAILED = "could not tell: a run failed while two versions took turns"
 

@@ -8,7 +8,7 @@ import resource
 import sys
 import time
 
-from repromatrix_swap import around_imports
+from repromatrix_swap import after_import, around_imports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -85,19 +85,33 @@ class Sampler:
 
 
 def watch(folder: str, note: Callable[..., None]) -> Callable[[], dict[str, Any]]:
-    samplers = [Sampler(note)]
+    samplers, gpu_peaks = [Sampler(note)], [0]
+
+    def note_gpu_peak() -> None:
+        cuda: Any = sys.modules.get("torch.cuda")
+        if getattr(cuda, "_initialized", False) and not samplers[-1].is_fork:
+            gpu_peaks.append(sum(map(cuda.max_memory_allocated, range(cuda.device_count()))))
+
+    def patch_reset(memory: Any) -> None:
+        """A script that measures its own peaks makes torch forget each of them."""
+        original = memory.reset_peak_memory_stats
+
+        def reset(*args: Any, **options: Any) -> None:
+            note_gpu_peak()
+            original(*args, **options)
+
+        memory.reset_peak_memory_stats = reset
 
     def seen() -> dict[str, Any]:
         samplers[-1].sample()
-        cuda: Any = sys.modules.get("torch.cuda")
-        is_used = getattr(cuda, "_initialized", False) and not samplers[-1].is_fork
-        devices = range(cuda.device_count()) if is_used else ()
+        note_gpu_peak()
         return {
             "ended_at": now(),
             "importing": samplers[-1].import_seconds,
-            "gpu_memory": sum(cuda.max_memory_allocated(number) for number in devices),
+            "gpu_memory": 0 if samplers[-1].is_fork else max(gpu_peaks),
         }
 
+    after_import("torch.cuda.memory", patch_reset)
     around_imports(folder, lambda: samplers[-1].before_import())
     os.register_at_fork(after_in_child=lambda: samplers.append(Sampler(note, is_fork=True)))
     return seen

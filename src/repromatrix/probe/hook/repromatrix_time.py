@@ -10,9 +10,9 @@ from repromatrix_swap import CLOCKS, after_import, around_imports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Callable
+    from typing import Any, Callable, Iterator
 
-MAX_SECTIONS = 12
+MAX_SECTIONS, MAX_PARTS = 12, 16
 now = time.perf_counter
 
 
@@ -50,35 +50,68 @@ def compile_seconds() -> float:
     return float(sum(sum(times) for name, times in timers.items() if name.endswith(ends)))
 
 
-def watch_timers(folder: str, sections: dict[str, list[float]]) -> None:
-    """Adds the seconds and the repeats of whatever the script times to `sections`."""
+class Timing:
+    """One pass through a section, or all that share a start or a timer, which then are repeats."""
+
+    def __init__(self, source: object) -> None:
+        self.source, self.seconds, self.repeats = source, 0.0, 0
+
+
+def watch_timers(folder: str, sections: dict[str, list[Timing]]) -> None:
+    """Adds whatever the script times to `sections`."""
 
     def is_called_by_script() -> bool:
         return sys._getframe(2).f_code.co_filename.startswith(folder)
 
-    def record(seconds: float, repeats: int = 1) -> None:
+    def timing_of(source: object) -> Timing:
         # By all of the script's lines on the stack, since one helper may time several things.
-        frame: Any = sys._getframe(2)
+        frame: Any = sys._getframe()
         lines = []
         while frame:
             if frame.f_code.co_filename.startswith(folder):
                 lines.append(f"line {frame.f_lineno}")
             frame = frame.f_back
         name = " from ".join(lines[:3])
-        if name and repeats and (name in sections or len(sections) < MAX_SECTIONS):
-            total = sections.setdefault(name, [0.0, 0])
-            total[0] += seconds
-            total[1] += repeats
+        if name not in sections and len(sections) >= MAX_SECTIONS:
+            name = f"lines beyond the first {MAX_SECTIONS} that it times"
+        timings = sections.setdefault(name, []) if lines else []
+        if not timings or timings[-1].source is not source:
+            timings.append(Timing(source))
+        return timings[-1]
+
+    def record(source: object, seconds: float, repeats: int = 1) -> None:
+        if repeats:
+            timing = timing_of(source)
+            timing.seconds += seconds
+            timing.repeats += repeats
 
     def watched(clock: Callable[[], Any], number: Any, unit: float) -> Callable[..., Any]:
+        first_looks: dict[float, Any] = {}
+
+        def measure(start: Any, end: Any) -> None:
+            # A loop that runs for a set time gets slower by making fewer laps in it.
+            timing = timing_of(start)
+            timing.seconds = abs(number(end) - number(start)) * unit
+            timing.repeats += 1
+
+        def against_deadline(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
+            def method(self: Any, other: Any) -> bool:
+                if type(other) is number and first_looks.setdefault(other, self) is not self:
+                    measure(first_looks[other], self)
+                return compare(self, other)
+
+            return method
+
         class Reading(number):  # type: ignore[misc]
             """Subtracting one reading of a clock from another is how a script times a section."""
 
+            __lt__, __le__ = against_deadline(number.__lt__), against_deadline(number.__le__)
+            __gt__, __ge__ = against_deadline(number.__gt__), against_deadline(number.__ge__)
+
             def __sub__(self, other: Any) -> Any:
-                difference = number(self) - (number(other) if type(other) is Reading else other)
                 if type(other) is Reading:
-                    record(abs(difference) * unit)
-                return difference
+                    measure(other, self)
+                return number(self) - (number(other) if type(other) is Reading else other)
 
             def __reduce__(self) -> Any:
                 return number, (number(self),)
@@ -92,31 +125,50 @@ def watch_timers(folder: str, sections: dict[str, list[float]]) -> None:
 
         def run(self: Any, number: int = timeit.default_number) -> Any:
             seconds = original(self, number)
-            record(seconds, number)
+            # Not the timer itself, which holds the script's tensors.
+            record(vars(self).setdefault("_source", object()), seconds, number)
             return seconds
 
         timeit.Timer.timeit = run
 
-    def patch_events(streams: Any) -> None:
-        original = streams.Event.elapsed_time
+    def patch_gpu_timer(owner: Any, name: str) -> None:
+        original = getattr(owner, name)
 
-        def elapsed_time(self: Any, end_event: Any) -> Any:
-            milliseconds = original(self, end_event)
+        def timer(*args: Any, **options: Any) -> Any:
+            milliseconds = original(*args, **options)
             if is_called_by_script():
-                record(milliseconds / 1000)
+                # Asked for quantiles, Triton gives several.
+                first = milliseconds[0] if isinstance(milliseconds, list) else milliseconds
+                record(object(), first / 1000)
             return milliseconds
 
-        streams.Event.elapsed_time = elapsed_time
+        setattr(owner, name, timer)
 
     for name in CLOCKS:
         setattr(time, name, watched(getattr(time, name), float, 1))
         setattr(time, f"{name}_ns", watched(getattr(time, f"{name}_ns"), int, 1e-9))
     after_import("timeit", patch_timeit)
-    after_import("torch.cuda.streams", patch_events)
+    after_import("torch.cuda.streams", lambda module: patch_gpu_timer(module.Event, "elapsed_time"))
+    after_import("triton.testing", lambda module: patch_gpu_timer(module, "do_bench"))
+
+
+def summary_of(name: str, timings: list[Timing]) -> Iterator[tuple[str, float]]:
+    """Yields the section's mean, and the median of each of its parts.
+
+    A loop may time several sizes or dtypes on one line, of which the largest hides the others.
+    """
+    total = len(timings)
+    yield name, sum(one.seconds for one in timings) / sum(one.repeats for one in timings)
+    parts = total if total <= MAX_PARTS else min(MAX_PARTS, total // 3)
+    for number in range(parts if parts > 1 else 0):
+        part = timings[number * total // parts : (number + 1) * total // parts]
+        word = "pass" if sum(one.repeats for one in part) == 1 else "part"
+        means = sorted(one.seconds / one.repeats for one in part)
+        yield f"{name}, {word} {number + 1} of {parts}", means[len(means) // 2]
 
 
 def watch(folder: str) -> Callable[[], dict[str, Any]]:
-    sections: dict[str, list[float]] = {}
+    sections: dict[str, list[Timing]] = {}
     # The counters' values at the start, and then with all that they gained during imports.
     excluded = counters()
     importing_to_compile = [0.0]
@@ -137,7 +189,7 @@ def watch(folder: str) -> Callable[[], dict[str, Any]]:
         return {
             "seconds": max(0.0, seconds - compiling),
             "compile_seconds": compiling,
-            "timings": {name: total / repeats for name, (total, repeats) in sections.items()},
+            "timings": dict(pair for one in sections.items() for pair in summary_of(*one)),
             # A script with more threads than cores waits for itself, which is its own cost.
             "waited": min(1.0, max(0.0, min(waited, others) + stolen) / seconds),
         }
