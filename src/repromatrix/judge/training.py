@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from repromatrix.judge.comparison import Agreement, Difference, differences
+from repromatrix.judge.comparison import Agreement, Difference, differences, tolerance_for
 from repromatrix.judge.outputs import is_number, lines_of
 from repromatrix.judge.printed import NUMBER, as_values, results_in
+from repromatrix.judge.training_rounding import MeasuredRounding
 from repromatrix.model.recording import NO_RECORDING, Recording, Step, Value
 from repromatrix.model.training import AGREES, Answer, FirstDifference, Numbers, TrainingRun
 
@@ -42,9 +43,8 @@ def compare_numbers(
     """`repeat` and `nudged` are further runs of the old release, if they have been made."""
     runs = (old, new, repeat or old)
     computed, printed = [_computed(one, old) for one in runs], [_printed(one, old) for one in runs]
-    noise = _computed(nudged, old) if nudged else NO_RECORDING
-    of_values = list(differences(computed[0], computed[1], computed[2], noise))
-    of_text = list(differences(printed[0], printed[1], printed[2], NO_RECORDING))
+    of_values = _differences(computed, _computed(nudged, old) if nudged else NO_RECORDING)
+    of_text = _differences(printed, NO_RECORDING)
 
     branch = _first_branch(runs, computed)
     numbers = _first_that_matters(of_values, computed[1], branch)
@@ -63,6 +63,11 @@ def compare_numbers(
     if numbers.answer in AGREES and (is_incomplete or (branch and not numbers.drifted_by)):
         numbers = Numbers(Answer.NOT_COMPARED, None if is_incomplete else branch)
     return replace(numbers, files=tuple(_files([*of_values, *of_text], numbers.answer)))
+
+
+def _differences(runs: list[Recording], nudged: Recording) -> list[Difference]:
+    old, new, repeat = runs
+    return list(differences(old, new, repeat, MeasuredRounding(tolerance_for(old, new), nudged)))
 
 
 def _first_that_matters(
