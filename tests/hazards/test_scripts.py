@@ -22,6 +22,7 @@ if __name__ == "__main__":
     worker.join()
 """
 CATCHING = "import sys, traceback\ntry:\n    {}\nexcept Exception as error:\n    {}"
+MANAGER = "class Quiet:\n    def __enter__(self): pass\n    def __exit__(self, kind, *rest):\n        {}\nwith Quiet():\n    {}"
 FAIL = "raise AssertionError('the ' + 'bug')"
 OTHER = "raise KeyError(1)"
 OUTPUT = 'symptom = { output = "WRONG" }'
@@ -29,6 +30,8 @@ REFUSAL = "raise ValueError('the list is empty')"
 CRASH = 'symptom = { signal = "SIGSEGV" }'
 OLD = 'symptom = { warning = "DeprecationWarning", message = "too old" }'
 WARNS = "import warnings\n{}\nexec(compile('warnings.warn(\"too \" + \"old\", DeprecationWarning)', '/lib.py', 'exec'), dict(warnings=warnings))"
+ANY_OLD = 'symptom = { warning = "DeprecationWarning" }'
+IMPORTS = "import sys\nsys.path.append(folder := __import__('tempfile').mkdtemp())\nopen(folder + '/aged.py', 'w').write('import warnings\\ndef use(): warnings.warn(\"too \" + \"old\", {})\\nuse()')\nimport aged\n{}"
 SEGFAULT = "import os, signal; os.kill(os.getpid(), signal.SIGSEGV)"
 
 GUARD = "import sys, torch\nif not torch.cuda.is_available():\n    {}"
@@ -104,6 +107,12 @@ SCRIPTS = {
     "Inductor skips a frame": ("import torch, warnings; torch.compile(abs)(1); warnings.warn('T4 does not support bfloat16 compilation natively, skipping')", BUG, "not-run", "bfloat16"),
     "catches in silence": (CATCHING.format(OTHER, "pass"), BUG, "not-run", "KeyError"),
     "suppresses an error": (f"import contextlib\nwith contextlib.suppress(KeyError):\n    {OTHER}", BUG, "not-run", "KeyError"),
+    "its context manager swallows an error": (MANAGER.format("return True", OTHER), BUG, "not-run", "KeyError"),
+    "its context manager swallows one class": (MANAGER.format("return kind is KeyError", OTHER), exception("KeyError"), "not-run", "KeyError"),
+    "its context manager lets an error rise": (MANAGER.format("return kind is KeyError", FAIL), BUG, "reproduces", ""),
+    "its context manager has nothing to swallow": (MANAGER.format("return True", "abs(1)"), BUG, "passes", ""),
+    "its context manager expects an error": (MANAGER.format("assert kind; return True", OTHER), BUG, "passes", ""),
+    "returns from finally": (f"def work():\n    try:\n        {OTHER}\n    finally:\n        return 1\nwork()", BUG, "not-run", "KeyError"),
     "catches in a thread": (THREAD.format(f"\n    try: {OTHER}\n    except KeyError: pass"), BUG, "not-run", "KeyError"),
     "falls back to another import": ("try:\n    import absent\nexcept ImportError:\n    import json", BUG, "passes", ""),
     "examines the error": (CATCHING.format(OTHER, "assert error.args == (1,)"), BUG, "passes", ""),
@@ -140,6 +149,15 @@ SCRIPTS = {
     "a guard reads a flag": ("import torch\nOLD = torch.__version__ < '3'\ntorch.ones(1)\nif OLD:\n    exit()\ntorch.ones(2)", BUG, "not-run", "OLD"),
     "a guard parses versions": ("import torch\nparse = str\nif parse(torch.__version__) < parse('3.0'):\n    exit()\ntorch.ones(2)", BUG, "not-run", "its own test"),
     "a guard's assertion is caught": ("import torch\ntry:\n    assert torch.cuda.is_available()\nexcept AssertionError:\n    exit(0)\nexit(torch.ones(1))", ZERO, "not-run", "needs a GPU"),
+    "a guard looks for a program": ("import shutil, torch\nif not shutil.which('absent'):\n    exit(1)\ntorch.ones(1)", EXIT_1, "not-run", "shutil.which"),
+    "a guard takes a version apart": ("import torch\nmajor, minor = torch.__version__.split('.')[:2]\nif (major, minor) > ('3', '0'):\n    torch.ones(1)\nelse:\n    print('too old')", CRASH, "not-run", "(major, minor)"),
+    "a guard looks a name up": ("import torch\nnovel = getattr(torch, 'novel', None)\nif novel is None:\n    exit(1)\nnovel()", EXIT_1, "not-run", "novel is None"),
+    "a guard asks anything else": ("import torch\nif torch.version.cuda is None:\n    exit()\ntorch.ones(1)", CRASH, "not-run", "torch.version.cuda"),
+    "leaves with a good result": ("import torch\nif torch.ones(1) == 1:\n    exit(0)\nexit(1)", EXIT_1, "passes", ""),
+    "would fail through a function": ("import torch\ndef stop(): exit(1)\nif torch.ones(1) != 1:\n    stop()", EXIT_1, "passes", ""),
+    "leaves with a bad result": ("import torch\nif torch.ones(1) == 1:\n    exit(0)\nexit(1)", ZERO, "reproduces", ""),
+    "leaves before it would show a bad result": ("import torch\nif torch.ones(1) == 1:\n    exit(0)\nprint('WRONG', torch.ones(1))", OUTPUT, "passes", ""),
+    "leaves before its work and its exit 1": ("import torch\nif torch.release:\n    exit(0)\ntorch.ones(1)\nexit(1)", EXIT_1, "not-run", "any of its checks"),
     "leaves for want of an import": (IMPORTING.format("print('too old'); exit()", "torch.ones(1)"), BUG, "not-run", "novel"),
     "exit 0 for want of an import": (IMPORTING.format("exit(0)", "exit(torch.ones(1))"), ZERO, "not-run", "novel"),
     "a guard reads an import's flag": (IMPORTING.format("novel = None", "torch.ones(1)\nif novel is None:\n    exit()\nnovel()"), BUG, "not-run", "novel is None"),
@@ -148,7 +166,7 @@ SCRIPTS = {
     "an operator fails after a guard": (GUARD.format("n = 0\nx = 1 / n\ntorch.ones(x)"), exception("ZeroDivisionError"), "reproduces", ""),
     "checks a value from either device": ("import torch\nx = torch.ones(0, device='cuda' if torch.cuda.is_available() else 'cpu')\nassert x == 1, 'the bug'\ntorch.ones(x)", BUG, "reproduces", ""),
     "one rank says that it is done": ("import os\ndef unused(): abs(2)\nabs(1)\nif os.environ['RANK'] == '0':\n    print('done')", f"{BUG}\nranks = 1", "passes", ""),
-    "raises SystemExit with a message": ("raise SystemExit('too old')", ZERO, "fails-differently", "exit 1"),
+    "raises SystemExit with a message": ("raise SystemExit('unsupported')", ZERO, "fails-differently", "exit 1"),
     # Handlers, written in other ways.
     "reports the bug and raises the rest": (CATCHING.format(OTHER, "if error.args == (1,):\n        print('found')\n    else:\n        raise"), exception("KeyError"), "not-run", "KeyError"),
     "notes the bug and raises the rest": (CATCHING.format(FAIL, "if 'bug' not in str(error):\n        raise"), BUG, "not-run", "the bug"),
@@ -293,6 +311,11 @@ SCRIPTS = {
     "a warning that the script hides": (WARNS.format("warnings.simplefilter('ignore')"), OLD, "reproduces", "too old"),
     "a warning that its library hides": (WARNS.format("exec(compile('warnings.simplefilter(\"ignore\")', '/lib.py', 'exec'))"), OLD, "not-run", "silenced"),
     "a warning that its library hides by module": (WARNS.format("exec(compile('warnings.filterwarnings(\"ignore\", \"too\", module=\".\")', '/lib.py', 'exec'))"), OLD, "not-run", "silenced"),
+    "an import's hidden warning has the class": (IMPORTS.format("DeprecationWarning", ""), ANY_OLD, "passes", ""),
+    "an import's visible warning has the class": (IMPORTS.format("UserWarning", ""), 'symptom = { warning = "UserWarning" }', "not-run", "too old"),
+    "an import's warning has the message": (IMPORTS.format("DeprecationWarning", ""), OLD, "reproduces", "too old"),
+    "a call repeats an import's warning": (IMPORTS.format("DeprecationWarning", "aged.use()"), ANY_OLD, "reproduces", "too old"),
+    "the warning has another class": ("import warnings; warnings.warn('too ' + 'old', FutureWarning)", 'symptom = { warning = "UserWarning", pattern = "too o.d" }', "not-run", "too old"),
     "no warning": ("import warnings; warnings.resetwarnings()", OLD, "passes", ""),
     "a warning": ("import warnings; warnings.warn('too ' + 'old', FutureWarning)", 'symptom = { warning = "FutureWarning", message = "too old" }', "reproduces", "FutureWarning: too old"),
     # What the header gives it.

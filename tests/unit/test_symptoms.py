@@ -3,10 +3,12 @@
 import json
 import time
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
 from repromatrix.cases.without_cuda import without_cuda
+from repromatrix.judge.comparison import compare_runs
 from repromatrix.judge.outcome import Criterion, judge
 from repromatrix.model.records import EagerComparison, EagerRun, Ending, ProbeReport, Raised, Trace
 from repromatrix.report.reasons import describe_reason
@@ -83,12 +85,31 @@ def test_an_error_that_is_no_check_of_the_script_is_not_a_difference_unless_it_w
 
 
 @pytest.mark.parametrize(
-    ("eager", "expected"), [("close: True", "reproduces"), ("close: False", "so does eager")]
+    ("compiled", "eager", "expected"),
+    [
+        ("close: False", "close: True", "reproduces"),
+        ("close: False", "close: False", "so does eager"),
+        ("close: True", "close: True", "passes"),
+        ("close: None", "close: True", "not-run"),
+    ],
 )
-def test_a_quote_settles_what_may_be_rounding_unless_eager_prints_it_too(eager, expected):
+def test_beside_a_wrong_output_eagers_is_the_right_one(compiled, eager, expected):
     settings = 'symptom = { differs-from-eager = true, wrong-output = "close: False" }'
-    comparison = beside("close: False", eager)
-    assert expected in outcome(settings, PRINTS, "close: False", eager=comparison)
+    assert expected in outcome(settings, PRINTS, compiled, eager=beside(compiled, eager))
+
+
+def test_an_attempt_is_compared_with_eager_once(monkeypatch):
+    compare = Mock(wraps=compare_runs)
+    monkeypatch.setattr("repromatrix.judge.eager.compare_runs", compare)
+    settings = "symptom = [{ differs-from-eager = true }, { differs-from-eager = true, wrong-output = '2' }]"
+    assert outcome(settings, PRINTS, "1", PRINTED, eager=beside("1", "1")).startswith("passes")
+    assert compare.call_count == 1
+
+
+def test_a_workaround_cannot_pass_if_its_bugs_warning_would_be_hidden():
+    bug, way = make_case('symptom = { warning = "DeprecationWarning" }'), make_case("")
+    judgement = judge(observe("2.8.0", "P", way), way.declared, Criterion(bug.symptoms))
+    assert "put `warning` in its own header" in describe_reason(judgement.reason)
 
 
 CATCHES = "try: f()\nexcept Exception: pass"

@@ -22,10 +22,12 @@ Test = ast.If | ast.Assert
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 _ASKS_FOR_GPU = ("is_available", "device_count", "has_triton", "HAS_GPU", "HAS_CUDA", "TEST_CUDA")
-_ABOUT_VERSIONS = re.compile(
+# What is installed: versions, names that a release may lack, programs and the system.
+_ABOUT_INSTALL = re.compile(
     r"__version__|version_info|(Version|parse)\('\d|find_spec|hasattr\(torch\b[\w.]*,"
+    r"|getattr\(torch\b[\w.]*, [^,]+, None\)|shutil\.which|\bplatform\.\w+\(|os\.name|cpu_count\("
 )
-_ABOUT_LAUNCH = re.compile(r"(?i)world_size|sys\.(argv|platform)|os\.environ")
+_ABOUT_LAUNCH = re.compile(r"(?i)world_size|sys\.(argv|platform)|os\.(environ|getenv)|exists\('")
 # Scripts call these to report, to prepare and to tidy up, whether or not they do their work.
 _INCIDENTAL = re.compile(
     r"print(_exc)?|format|join|str|repr|len|flush|debug|getLogger|time|perf_counter|manual_seed"
@@ -78,6 +80,13 @@ def always_fails(statement: ast.stmt) -> bool:
     return is_fail or isinstance(statement, ast.Raise)
 
 
+def swallowing_returns(node: ast.AST) -> list[ast.stmt]:
+    """The `return` statements of an `__exit__` method or a `finally` block, which end an error."""
+    is_exit_method = getattr(node, "name", "") in ("__exit__", "__aexit__")
+    block = getattr(node, "body" if is_exit_method else "finalbody", [])
+    return [one for one in statements_in(block) if isinstance(one, ast.Return)]
+
+
 def asserts(statement: ast.stmt) -> bool:
     calls = map(callee, own_parts(statement))
     return isinstance(statement, ast.Assert) or any(map(_CHECKERS.match, calls))
@@ -86,21 +95,26 @@ def asserts(statement: ast.stmt) -> bool:
 def checks_in(tree: ast.Module) -> set[ast.stmt]:
     """The statements that decide whether the script fails on a wrong result."""
     # Tests of the set-up and of a model's arguments may stop a script, but check no result.
+    functions = [node for node in ast.walk(tree) if isinstance(node, Function)]
     methods = [
-        node
-        for node in ast.walk(tree)
-        if isinstance(node, Function) and node.name in ("__init__", "forward", "__torch_function__")
+        one for one in functions if one.name in ("__init__", "forward", "__torch_function__")
     ]
     guards = set_up_tests(tree)
     exits = [one for test in guards if isinstance(test, ast.If) for one in test.body if stops(one)]
     excluded = {*walk(methods), *guards, *exits}
+    exiting = {
+        one.name for one in functions if exit_in(one.body[-1]) and always_fails(one.body[-1])
+    }
+
+    def fails(statement: ast.stmt) -> bool:
+        return always_fails(statement) or callee(getattr(statement, "value", statement)) in exiting
 
     def is_check(statement: ast.stmt) -> bool:
         if isinstance(statement, ast.If | ast.Try):
             caught = [one for handler in getattr(statement, "handlers", ()) for one in handler.body]
             # A handler runs only if there is an error, so a check in it is a check by its `try`.
             blocks = [*statement.body, *statement.orelse, *statements_in(caught)]
-            if any(always_fails(one) and one not in excluded for one in blocks):
+            if any(fails(one) and one not in excluded for one in blocks):
                 return "__name__" not in ast.dump(getattr(statement, "test", ast.Pass()))
             return any(map(asserts, [statement, *statements_in(caught)]))
         exits = (node for node in own_parts(statement) if is_exit(node))
@@ -116,7 +130,7 @@ def set_up_tests(tree: ast.Module) -> dict[Test, bool]:
         names = _names_given(statement)
         if names and mentions(statement, gpu_names) and not holds_work([statement]):
             gpu_names |= names
-        elif names and _only_looks_at_versions(statement):
+        elif names and _only_looks_at_install(statement):
             set_up_names |= names
     # An assertion that something is absent is a check: a script has no need of a missing GPU.
     tests = (
@@ -126,11 +140,24 @@ def set_up_tests(tree: ast.Module) -> dict[Test, bool]:
         or (isinstance(node, ast.Assert) and not _denies(node.test, gpu_names))
     )
     asks_for_gpu = {test: _is_about_gpu_alone(test.test, gpu_names) for test in tests}
+    skipping = set(_skipping_tests(tree))
     return {
         test: asks
         for test, asks in asks_for_gpu.items()
-        if asks or _is_about_set_up(test.test, set_up_names)
+        if asks or test in skipping or _is_about_set_up(test.test, set_up_names)
     }
+
+
+def _skipping_tests(tree: ast.Module) -> Iterator[ast.If]:
+    """Each `if` that exits with 0 before some work, where nothing later could fail the script."""
+    for block in (node.body for node in ast.walk(tree) if isinstance(node, ast.Module | Function)):
+        for test in (one for one in block if isinstance(one, ast.If)):
+            if (call := exit_in(test.body[-1])) and exit_status(call) == 0:
+                rest = statements_in(block[block.index(test) + 1 :])
+                # A script that only goes on to print its bad result has judged that result.
+                works = any(does_work(one) and not any(prints_in([one])) for one in rest)
+                if works and not any(asserts(one) or always_fails(one) for one in rest):
+                    yield test
 
 
 def _denies(test: ast.expr, names: set[str]) -> bool:
@@ -146,10 +173,10 @@ def _names_given(statement: ast.stmt) -> set[str]:
     return {n.id for n in targets if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
 
 
-def _only_looks_at_versions(statement: ast.stmt) -> bool:
+def _only_looks_at_install(statement: ast.stmt) -> bool:
     match statement:
         case ast.Assign(value=value) | ast.FunctionDef(body=[ast.Return(ast.expr() as value)]):
-            return bool(_ABOUT_VERSIONS.search(ast.unparse(value)))
+            return bool(_ABOUT_INSTALL.search(ast.unparse(value)))
         case ast.Try(body=[ast.Import() | ast.ImportFrom(), *rest]):
             return not holds_work(rest)
     return False
@@ -158,13 +185,18 @@ def _only_looks_at_versions(statement: ast.stmt) -> bool:
 def _is_about_set_up(test: ast.expr, names: set[str]) -> bool:
     """Whether it tests the set-up, as `world_size == 2` does and `n == world_size` does not."""
     sides = [test.left, *test.comparators] if isinstance(test, ast.Compare) else [test]
-    variable = [side for side in sides if any(isinstance(n, ast.Name) for n in ast.walk(side))]
-    return bool(variable) and all(
-        text.removeprefix("not ").removesuffix("()") in names
-        or _ABOUT_VERSIONS.search(text)
-        or _ABOUT_LAUNCH.search(text)
-        for text in ("" if isinstance(side, ast.BinOp) else ast.unparse(side) for side in variable)
-    )
+
+    def is_set_up(side: ast.expr) -> bool:
+        text = "" if isinstance(side, ast.BinOp) else ast.unparse(side)
+        is_named = names.issuperset(_names_in(side)) and not re.search(r"\.|\w\([^)]", text)
+        return bool(is_named or _ABOUT_INSTALL.search(text) or _ABOUT_LAUNCH.search(text))
+
+    variable = list(filter(_names_in, sides))
+    return bool(variable) and all(map(is_set_up, variable))
+
+
+def _names_in(root: ast.expr) -> set[str]:
+    return {node.id for node in ast.walk(root) if isinstance(node, ast.Name)}
 
 
 def _is_about_gpu_alone(test: ast.expr, names: set[str]) -> bool:

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from repromatrix.cases.checks import LEFT_OUT, checks_in, entry_points, set_up_tests
+from repromatrix.cases import checks
 from repromatrix.cases.files import helpers_in
 from repromatrix.cases.syntax import (
     is_compiler,
@@ -56,7 +56,7 @@ def _watches(case: Case, trees: list[ast.Module], compiles: bool) -> Iterator[Wa
     only_prints = not (case.symptoms or case.workaround_for) and any(prints_in(trees))
     is_reversed = any(symptom.means_exit_zero for symptom in case.symptoms)
     needs_lines = is_compared or only_prints or is_reversed or case.device == "cuda"
-    if needs_lines or LEFT_OUT in case.source or any(map(_may_skip_its_work, trees)):
+    if needs_lines or checks.LEFT_OUT in case.source or any(map(_may_skip_its_work, trees)):
         yield "lines"
 
 
@@ -66,12 +66,15 @@ def _may_skip_its_work(tree: ast.Module) -> bool:
     That is so for a script that cannot catch an error, end cleanly before its checks, or take
     the CPU in place of MPS or XPU.
     """
-    catches_or_exits = (isinstance(n, ast.ExceptHandler) or is_exit(n) for n in ast.walk(tree))
-    if any(catches_or_exits) or mentions(tree, {"suppress", "SystemExit", "mps", "xpu"}):
+    catches_or_exits = any(
+        isinstance(node, ast.ExceptHandler) or checks.swallowing_returns(node) or is_exit(node)
+        for node in ast.walk(tree)
+    )
+    if catches_or_exits or mentions(tree, {"suppress", "SystemExit", "mps", "xpu"}):
         return True
-    checks = checks_in(tree)
-    is_sure_to_check = not checks or any(one in checks for one in _unconditional(tree.body))
-    return bool(entry_points(tree) or set_up_tests(tree) or not is_sure_to_check)
+    found = checks.checks_in(tree)
+    is_sure_to_check = not found or any(one in found for one in _unconditional(tree.body))
+    return bool(checks.entry_points(tree) or checks.set_up_tests(tree) or not is_sure_to_check)
 
 
 def _unconditional(block: list[ast.stmt]) -> Iterator[ast.stmt]:

@@ -60,7 +60,10 @@ def _assemble(text: str, sources: Mapping[str, str], script: str) -> ProbeReport
     # A process writes all that it has seen so far each time, so its last record has it all.
     latest = list({fact["pid"]: fact for fact in facts}.values())
     by_process = sorted((one for one in latest if "steps" in one), key=lambda one: one["process"])
-    lines = {name: ["", *source.split("\n")] for name, source in sources.items()}
+    followed = [fact for fact in latest if fact.get("lines")]
+    # The probe names files from the script's own folder.
+    folder = script[: script.rfind("/") + 1]
+    lines = {name.removeprefix(folder): ["", *code.split("\n")] for name, code in sources.items()}
 
     def statement_of(link: _Record) -> str:
         """The innermost line of the script, or of a helper, that the exception passed through."""
@@ -84,9 +87,6 @@ def _assemble(text: str, sources: Mapping[str, str], script: str) -> ProbeReport
         is_child = record["where"] == "main" and record["pid"] != root["pid"]
         return Raised("child" if is_child else record["where"], as_chain(record["links"]))
 
-    # No hook sees `raise SystemExit("...")`.
-    passed = (links[0] for fact in latest for *_, links in fact.get("passed_through", ()))
-    exit_texts = [link["message"] for link in passed if link["classes"][0] == "SystemExit"]
     raised = dict.fromkeys(as_raised(r) for r in records if r["event"] == "exception")
     # Past the limit, it is noise that goes.
     ranked = sorted(raised, key=lambda one: (one.where != "main", one.where == "destructor"))
@@ -105,10 +105,9 @@ def _assemble(text: str, sources: Mapping[str, str], script: str) -> ProbeReport
         backends=tuple(sorted({r["name"] for r in records if r["event"] == "backend"})),
         fallback_random=any(fact["fallback_random"] for fact in facts),
         failed_children=sum(record["event"] == "child" for record in own),
-        exited_with_message=any(record["event"] == "exit-message" for record in records)
-        or any(" " in text for text in exit_texts),
+        exited_with_message=any(fact.get("exited_with_message") for fact in latest),
         parses=bool(raised) and parsed(sources[script]) is not None,
-        trace=_trace(latest, sources, script, as_chain),
+        trace=trace_of(_lines(followed, as_chain), sources, script) if followed else Trace(),
         warnings=tuple(
             dict.fromkeys(GivenWarning(*r["warning"]) for r in records if r["event"] == "warning")
         ),
@@ -129,16 +128,8 @@ def _assemble(text: str, sources: Mapping[str, str], script: str) -> ProbeReport
     )
 
 
-def _trace(
-    facts: list[_Record],
-    sources: Mapping[str, str],
-    script: str,
-    as_chain: Callable[[list[_Record]], Chain],
-) -> Trace:
-    facts = [fact for fact in facts if fact.get("lines")]
-    if not facts:
-        return Trace()
-    seen = Lines(
+def _lines(facts: list[_Record], as_chain: Callable[[list[_Record]], Chain]) -> Lines:
+    return Lines(
         ran=[place for fact in facts for place in fact["lines"]],
         called={place for fact in facts for place in fact["calls"]},
         exceptions=[
@@ -149,7 +140,6 @@ def _trace(
         is_incomplete=any(fact["is_incomplete"] for fact in facts),
         output_held_back=any(fact["output_held_back"] for fact in facts),
     )
-    return trace_of(seen, sources, script)
 
 
 def _recording(facts: list[_Record]) -> Recording:

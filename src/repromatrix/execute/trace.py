@@ -2,8 +2,8 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 from repromatrix.cases import checks
@@ -38,13 +38,13 @@ class Lines:
     """What the probe saw of the script's files, in all of an attempt's processes."""
 
     # In the order in which they last ran.
-    ran: list[Place] = field(default_factory=list)
+    ran: list[Place]
     # The first lines of the functions that were called.
-    called: set[Place] = field(default_factory=set)
+    called: set[Place]
     # Each exception, at each line that it passed through.
-    exceptions: list[tuple[Place, Chain]] = field(default_factory=list)
-    is_incomplete: bool = False
-    output_held_back: bool = False
+    exceptions: list[tuple[Place, Chain]]
+    is_incomplete: bool
+    output_held_back: bool
 
 
 class _File:
@@ -121,15 +121,9 @@ def trace_of(seen: Lines, sources: Mapping[str, str], script: str) -> Trace:
     found = (_handled(files[n], line, c, work) for (n, line), c in seen.exceptions if n in files)
     # Past the limit, it is the expected ones that go.
     handled = sorted(dict.fromkeys(filter(None, found)), key=lambda one: one.how == "expected")
-    # A helper module may hold checks that the script has no use for.
-    ran_checks = [
-        file.has_run(one)
-        for file in every
-        for one in checks.checks_in(file.tree)
-        if file is main or file.has_run(one)
-    ]
     imports = [one for file in every for one in file.statements if isinstance(one, ast.ImportFrom)]
-    used = names_used(ast.Module([*imports, *(n for f in every for n in _names_that_ran(f))], []))
+    nodes = (n for f in every for n in f.nodes_that_ran if isinstance(n, ast.Attribute | ast.Name))
+    used = names_used(ast.Module([*imports, *map(ast.Expr, nodes)], []))
     last = checks.last_step(main.tree)
     guard, wants_gpu = ("", False) if seen.is_incomplete else _guard(every, work)
     failed_lines = [line for (name, line), _ in seen.exceptions[-1:] if name == script]
@@ -140,7 +134,7 @@ def trace_of(seen: Lines, sources: Mapping[str, str], script: str) -> Trace:
         never_called=_never_called(main),
         guard=guard,
         guard_wants_gpu=wants_gpu,
-        ran_check=any(ran_checks) if ran_checks else None,
+        ran_check=_ran_check(main, every, work),
         printed_result=any(f.has_run(call) for f in every for call in checks.result_prints(f.tree)),
         failed_at_last_step=bool(last and any(_holds(last, line) for line in failed_lines)),
         reached_left_out=any(checks.LEFT_OUT in "".join(lines[n - 1 : n]) for n in main.times),
@@ -152,16 +146,22 @@ def trace_of(seen: Lines, sources: Mapping[str, str], script: str) -> Trace:
     )
 
 
+def _ran_check(main: _File, every: Sequence[_File], work: _Work) -> bool | None:
+    # A helper module may hold checks that the script has no use for.
+    if any(file.has_run(one) for file in every for one in checks.checks_in(file.tree)):
+        return True
+    unused = checks.checks_in(main.tree)
+    # To exit after all the work, and ahead of a `sys.exit(1)`, is to have checked the result.
+    has_left = any(error.classes[0] == "SystemExit" for _, error in main.raised)
+    has_chosen = has_left and not work.is_some_undone and all(map(checks.always_fails, unused))
+    return has_chosen if unused else None
+
+
 def _looked_for(every: Sequence[_File], used: set[str]) -> str:
     """The one accelerator that the script would have chosen, if a line that ran asked for it."""
     name = accelerator_for(ast.Module([one for file in every for one in file.tree.body], []))
     asks = (f"{name}.is_available", f"{name}.is_built", f"{name}.device_count")
     return name if any(one.endswith(asks) for one in used) else ""
-
-
-def _names_that_ran(file: _File) -> Iterator[ast.stmt]:
-    nodes = file.nodes_that_ran
-    return (ast.Expr(node) for node in nodes if isinstance(node, ast.Attribute | ast.Name))
 
 
 def _holds(statement: ast.stmt, line: int) -> bool:
@@ -204,6 +204,11 @@ def _handled(file: _File, line: int, chain: Chain, work: _Work) -> Handled | Non
     ends_loop = error.classes[0].startswith("Stop") and re.search(r"\b(for|await|yield)\b", text)
     if ends_loop or (error.classes[0] == "SystemExit" and error.message in _CLEAN_EXITS):
         return None
+    for method in (one for one in file.statements if isinstance(one, checks.Function)):
+        if any(_holds(one, line) for one in checks.swallowing_returns(method)):
+            inside = checks.statements_in(method.body)
+            fails = any(checks.asserts(one) or checks.always_fails(one) for one in inside)
+            return Handled(chain, "expected" if fails else "broad")
     blocks = (one for one in file.statements if isinstance(one, ast.Try | ast.TryStar | ast.With))
     around = [one for one in blocks if any(_holds(inner, line) for inner in one.body)]
     for block in sorted(around, key=first_line_of, reverse=True):
@@ -227,6 +232,8 @@ def _handled(file: _File, line: int, chain: Chain, work: _Work) -> Handled | Non
             if how and was_last and "ImportError" in error.classes:
                 how = "fatal"
             return Handled(chain, how, is_last) if how else None
+        if any(map(file.has_run, checks.swallowing_returns(block))):
+            return Handled(chain, "broad", is_last)
     return None
 
 

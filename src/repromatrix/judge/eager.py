@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from repromatrix.judge.comparison import Agreement, Difference, compare_runs
-from repromatrix.judge.evidence import Evidence, describe_exception, root_cause, without_log_noise
+from repromatrix.judge.evidence import Evidence, about_error, describe_exception, without_log_noise
 from repromatrix.judge.false_pass import swallowed_errors
 from repromatrix.judge.outputs import Line, lines_of
 from repromatrix.judge.printed import as_values, results_in
@@ -121,17 +121,16 @@ def _compare_caught_errors(evidence: Evidence, eager: EagerRun) -> Reason | None
     ours, theirs = swallowed_errors(evidence.attempt.probe), swallowed_errors(eager.probe)
     if evidence.failed or not (ours or theirs):
         return None
-    unmatched = [one.links[0] for one in theirs]
+    unmatched = [one.links for one in theirs]
     for handled in ours:
         classes = {name for link in handled.links for name in link.classes}
-        same = next((link for link in unmatched if link.classes[0] in classes), None)
+        same = next((chain for chain in unmatched if chain[0].classes[0] in classes), None)
         if not same:
-            error = describe_exception(root_cause(handled.links))
-            return Reason(Code.CAUGHT_ERROR, {"exception": error})
+            return about_error(Code.CAUGHT_ERROR, handled.links)
         unmatched.remove(same)
     if unmatched:
-        return Reason(Code.FAILS_ONLY_IN_EAGER, {"exception": describe_exception(unmatched[0])})
-    return Reason(Code.SAME_ERROR_AS_EAGER, {"exception": describe_exception(theirs[0].links[0])})
+        return about_error(Code.FAILS_ONLY_IN_EAGER, unmatched[0])
+    return about_error(Code.SAME_ERROR_AS_EAGER, theirs[0].links)
 
 
 def _failed_its_own_check(evidence: Evidence) -> bool:

@@ -95,13 +95,10 @@ def early_failure(evidence: Evidence, declared: Declared) -> tuple[Outcome, Reas
             return found
     if evidence.exit_code == CANNOT_RUN_HERE:
         return Outcome.NOT_RUN, Reason(Code.DECLINED, {"last_line": evidence.last_line})
-    if (
-        evidence.exit_code == 2
-        and "usage: " in evidence.output
-        and _USAGE_ERROR.search(evidence.output)
-    ):
+    output = evidence.output
+    if evidence.exit_code == 2 and "usage: " in output and _USAGE_ERROR.search(output):
         return Outcome.NOT_RUN, Reason(Code.WANTS_ARGUMENTS)
-    if evidence.exit_code == 5 and _NO_TESTS.search(evidence.output):
+    if evidence.exit_code in (0, 5) and not evidence.chains and _NO_TESTS.search(output):
         return Outcome.NOT_RUN, Reason(Code.NO_TEST_RAN)
     return None
 

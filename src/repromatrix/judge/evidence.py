@@ -12,7 +12,8 @@ from repromatrix.judge.tracebacks import (
     pytest_exceptions,
     without_source,
 )
-from repromatrix.model.records import Attempt, ExceptionInfo, Raised
+from repromatrix.model.reason import Code, Reason
+from repromatrix.model.records import Attempt, ExceptionInfo
 from repromatrix.model.text import first_line
 
 Chain = tuple[ExceptionInfo, ...]
@@ -86,7 +87,8 @@ def gather(attempt: Attempt) -> Evidence:
         exit_code = requested
 
     raised = sorted(probe.raised, key=lambda one: one.where != "main")
-    ignored = [one for one in raised if _is_ignored_helper(one, exit_code)]
+    of_children = (one for one in raised if one.where == "child")
+    ignored = [one for one in of_children if exit_code == 0 or looks_for_package(one.links)]
     chains = [one.links for one in raised if one.where != "destructor" and one not in ignored]
     printed = [
         (i, (link,)) for i, link in printed_exceptions(log) if not _DESTRUCTOR_INTRO.match(i)
@@ -118,10 +120,9 @@ def gather(attempt: Attempt) -> Evidence:
     )
 
 
-def _is_ignored_helper(raised: Raised, exit_code: int | None) -> bool:
-    first = raised.links[0]
-    looks_for_package = "ImportError" in first.classes and not first.statement
-    return raised.where == "child" and (exit_code == 0 or looks_for_package)
+def looks_for_package(chain: Chain) -> bool:
+    """Whether it is the error of `python -c "import x"`, by which a script looks for a package."""
+    return "ImportError" in chain[0].classes and not chain[0].statement
 
 
 def without_log_noise(output: str) -> str:
@@ -155,6 +156,10 @@ def unhandled(chain: Chain) -> Chain:
             lambda link: link.relation != "handled" or (is_torchs and not link.statement), chain
         )
     )
+
+
+def about_error(code: Code, chain: Chain) -> Reason:
+    return Reason(code, {"exception": describe_exception(root_cause(chain))})
 
 
 def describe_exception(link: ExceptionInfo) -> str:

@@ -1,11 +1,10 @@
 """Recognises a symptom that showed, but may have another cause than the bug."""
 
 from repromatrix.judge.early_failure import is_setup_problem
-from repromatrix.judge.evidence import Evidence, describe_exception
+from repromatrix.judge.evidence import Chain, Evidence, about_error
 from repromatrix.judge.false_pass import skipped_work, swallowed_errors
 from repromatrix.judge.symptoms import is_specific
 from repromatrix.model.reason import Code, Reason
-from repromatrix.model.records import Handled
 from repromatrix.model.symptom import Exits, Prints, Symptom, Warns
 
 
@@ -16,9 +15,8 @@ def doubt_about_bug(symptom: Symptom, evidence: Evidence, guard: Reason | None) 
         return guard
     if _may_be_the_rewriting(symptom, evidence):
         return Reason(Code.WANTS_MORE_OF_A_GPU)
-    for handled in _taken_for_the_bug(symptom, evidence):
-        if is_setup_problem(handled.links):
-            return Reason(Code.CAUGHT_ERROR, {"exception": describe_exception(handled.links[0])})
+    if problem := next(filter(is_setup_problem, _taken_for_the_bug(symptom, evidence)), None):
+        return about_error(Code.CAUGHT_ERROR, problem)
     return skipped_work(evidence) if symptom.means_exit_zero else None
 
 
@@ -37,20 +35,20 @@ def _may_be_the_rewriting(symptom: Symptom, evidence: Evidence) -> bool:
     return trace.told_devices_apart and is_check
 
 
-def _taken_for_the_bug(symptom: Symptom, evidence: Evidence) -> list[Handled]:
-    """The caught errors to which the script may have answered with this status or this text."""
+def _taken_for_the_bug(symptom: Symptom, evidence: Evidence) -> list[Chain]:
+    """The errors to which the script may have answered with this status or this text."""
     probe, prints = evidence.attempt.probe, symptom.find(Prints)
     if symptom.means_exit_zero:
-        return [*swallowed_errors(probe), *(h for h in probe.trace.handled if h.how == "expected")]
+        expected = (one for one in probe.trace.handled if one.how == "expected")
+        return [one.links for one in (*swallowed_errors(probe), *expected)]
     if not prints and (is_specific(symptom) or not symptom.find(Exits)):
         return []
-
-    def is_quoted(message: str) -> bool:
-        return bool(prints and (prints.output in message or message in prints.output))
-
-    return [
-        one
+    caught = [
+        one.links
         for one in swallowed_errors(probe)
         if one.how == "fatal" or (one.how == "broad" and "ImportError" not in one.links[0].classes)
-        if not is_quoted(one.links[0].message)
     ]
+    if not prints:
+        return [*caught, *evidence.of_helpers]
+    text = prints.output
+    return [one for one in caught if text not in one[0].message and one[0].message not in text]

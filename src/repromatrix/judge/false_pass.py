@@ -3,14 +3,13 @@
 import re
 
 from repromatrix.judge.early_failure import is_setup_problem, lacks_feature
-from repromatrix.judge.evidence import Chain, Evidence, describe_exception, root_cause
+from repromatrix.judge.evidence import Chain, Evidence, about_error, looks_for_package, root_cause
 from repromatrix.model.reason import Code, Reason
 from repromatrix.model.records import Handled, ProbeReport
 from repromatrix.model.symptom import Declared
 from repromatrix.model.text import first_line
 
 # What unittest and pytest say of a run.
-_NO_TESTS = re.compile(r"^Ran 0 tests|\bno tests ran in ", re.MULTILINE)
 _TESTS_SET_ASIDE = re.compile(
     r"^OK \(.{0,99}(skipped|expected failures)="
     r"|\b[1-9]\d{0,8} (skipped|xfailed)\b.{0,99} in [\d.]+s",
@@ -27,6 +26,12 @@ _REFUSALS = ("RuntimeError", "ValueError", "TypeError", "IndexError", "TorchRunt
 _NO_REFUSAL = re.compile(r"(?i)INTERNAL ASSERT|not (yet )?(implemented|supported)")
 
 
+def unfinished(evidence: Evidence, declared: Declared, accepted: list[Handled]) -> Reason | None:
+    """Why it may not have done its work. It was right to catch the `accepted` errors."""
+    doubt = skipped_work(evidence) or _hidden_error(evidence, accepted)
+    return doubt or (None if accepted else _idle(evidence, declared))
+
+
 def skipped_work(evidence: Evidence) -> Reason | None:
     probe = evidence.attempt.probe
     if probe.end != "normal":
@@ -37,8 +42,6 @@ def skipped_work(evidence: Evidence) -> Reason | None:
         return Reason(Code.CODE_LEFT_OUT)
     if _TESTS_SET_ASIDE.search(evidence.output):
         return Reason(Code.TEST_SKIPPED)
-    if _NO_TESTS.search(evidence.output):
-        return Reason(Code.NO_TEST_RAN)
     if probe.trace.never_called:
         return Reason(Code.NEVER_CALLED, {"name": probe.trace.never_called})
     # Dynamo runs the checks inside a compiled function by itself, unseen.
@@ -75,20 +78,13 @@ def is_refusal(chain: Chain) -> bool:
     return is_plain and not is_setup_problem(chain)
 
 
-def hidden_error(evidence: Evidence, accepted: list[Handled]) -> Reason | None:
+def _hidden_error(evidence: Evidence, accepted: list[Handled]) -> Reason | None:
     """Finds an error that left the exit status at 0, other than the `accepted` ones."""
-    for handled in swallowed_errors(evidence.attempt.probe):
-        if handled not in accepted:
-            error = describe_exception(root_cause(handled.links))
-            return Reason(Code.CAUGHT_ERROR, {"exception": error})
-    if evidence.survived and not accepted:
-        error = describe_exception(root_cause(evidence.survived[-1]))
-        return Reason(Code.CAUGHT_ERROR, {"exception": error})
-    for chain in evidence.of_helpers:
-        # That is how a script asks whether a package is there.
-        if "ImportError" not in chain[0].classes or chain[0].statement:
-            return Reason(Code.HELPER_FAILED, {"exception": describe_exception(root_cause(chain))})
-    return None
+    caught = [one.links for one in swallowed_errors(evidence.attempt.probe) if one not in accepted]
+    if chains := caught or (None if accepted else evidence.survived[-1:]):
+        return about_error(Code.CAUGHT_ERROR, chains[0])
+    failed = next((one for one in evidence.of_helpers if not looks_for_package(one)), None)
+    return about_error(Code.HELPER_FAILED, failed) if failed else None
 
 
 def must_compile(evidence: Evidence, declared: Declared) -> bool:
@@ -98,7 +94,7 @@ def must_compile(evidence: Evidence, declared: Declared) -> bool:
     return asked if declared.compiles is None else declared.compiles
 
 
-def idle(evidence: Evidence, declared: Declared) -> Reason | None:
+def _idle(evidence: Evidence, declared: Declared) -> Reason | None:
     """Says so if the GPU or the compiler, which the script is about, did none of its work."""
     attempt = evidence.attempt
     needs_gpu = declared.device == "cuda" and not attempt.on_cpu

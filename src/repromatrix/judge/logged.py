@@ -17,6 +17,7 @@ _WARNING = re.compile(
 _LOGGED = re.compile(
     rf"^{LOG_PREFIX}[^\]\n]{{0,300}}\] (?:\[[\d/_!]+\] )?(?:Warning: )?(.*)", re.MULTILINE
 )
+_HIDDEN_BY_PYTHON = ("DeprecationWarning", "PendingDeprecationWarning", "ResourceWarning")
 
 
 def warnings_in(text: str) -> list[tuple[str, str]]:
@@ -54,13 +55,7 @@ def shown_in_log(wanted: Logged, evidence: Evidence) -> Reason | None:
 def doubt_about_log(wanted: Logged, evidence: Evidence, declared: Declared) -> Reason | None:
     """torch rewords its messages, so something much like the symptom is no pass."""
     if isinstance(wanted, Warns):
-        words = set((wanted.message or "").split())
-        given = [(one.category, one.message) for one in evidence.attempt.probe.warnings]
-        for name, text in [*warnings_in(evidence.output), *given]:
-            is_silenced = name == wanted.warning and fits_message(wanted, text)
-            if is_silenced or 2 * len(words.intersection(text.split())) > len(words):
-                return Reason(Code.OTHER_WARNING, {"text": first_line(text, 100)})
-        return None
+        return _doubt_about_warning(wanted, evidence)
     is_recompile = isinstance(wanted, Recompiles)
     if ("recompiles" if is_recompile else "graph_breaks") not in declared.logs:
         return Reason(Code.NOT_WATCHED, {"key": "recompiles" if is_recompile else "graph-break"})
@@ -70,6 +65,21 @@ def doubt_about_log(wanted: Logged, evidence: Evidence, declared: Declared) -> R
         return None
     code = Code.OTHER_RECOMPILES if is_recompile else Code.OTHER_GRAPH_BREAK
     return Reason(code, _data(entries, entries[-1]))
+
+
+def _doubt_about_warning(wanted: Warns, evidence: Evidence) -> Reason | None:
+    probe = evidence.attempt.probe
+    if wanted.warning in _HIDDEN_BY_PYTHON and "warnings" not in probe.watched:
+        return Reason(Code.NOT_WATCHED, {"key": "warning"})
+    words = set((wanted.message or "").split())
+    given = [one for one in probe.warnings if wanted.names_a_message or not one.is_from_import]
+    for name, text in [*warnings_in(evidence.output), *((g.category, g.message) for g in given)]:
+        # A release may give the same message with another class.
+        may_fit = wanted.names_a_message or wanted.warning in (name, "Warning")
+        is_similar = 2 * len(words.intersection(text.split())) > len(words)
+        if is_similar or (may_fit and fits_message(wanted, text)):
+            return Reason(Code.OTHER_WARNING, {"text": first_line(text, 100)})
+    return None
 
 
 def _least(wanted: Logged) -> int:
@@ -83,10 +93,16 @@ def _entries(wanted: Logged, evidence: Evidence) -> list[str]:
     if isinstance(wanted, BreaksGraph):
         failures = [one.message for one in probe.compile_failures if one.graph_break]
         return graph_breaks_in(evidence.output) + failures
-    given = [(one.category, one.message) for one in probe.warnings if not one.is_silenced]
+    given = [one for one in probe.warnings if not one.is_silenced]
+    printed = warnings_in(evidence.output)
+    if not wanted.names_a_message:
+        # Nearly any import warns of something, so only a message can name such a warning.
+        imported = {first_line(one.message) for one in probe.warnings if one.is_from_import}
+        given = [one for one in given if not one.is_from_import]
+        printed = [(name, text) for name, text in printed if first_line(text) not in imported]
+    found = [*printed, *((one.category, one.message) for one in given)]
     # A script may turn warnings into errors.
     raised = [link.message for link in evidence.links if wanted.warning in link.classes]
-    found = [*warnings_in(evidence.output), *given]
     return [text for name, text in found if wanted.warning in (name, "Warning")] + raised
 
 

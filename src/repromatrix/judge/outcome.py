@@ -14,16 +14,14 @@ from repromatrix.judge.early_failure import (
     lacks_accelerator,
     stopped_by_guard,
 )
-from repromatrix.judge.evidence import Evidence, describe_exception, gather, root_cause
+from repromatrix.judge.evidence import Evidence, about_error, gather
 from repromatrix.judge.false_bug import doubt_about_bug
 from repromatrix.judge.false_pass import (
-    hidden_error,
-    idle,
     is_refusal,
     must_compile,
     nothing_checked,
-    skipped_work,
     swallowed_errors,
+    unfinished,
 )
 from repromatrix.judge.faults import host_fault
 from repromatrix.judge.patterns import MAX_SECONDS, SlowPattern
@@ -86,8 +84,9 @@ def _judge(evidence: Evidence, declared: Declared, criterion: Criterion) -> Judg
         return Judgement(Outcome.NOT_RUN, lacking)
 
     guard = stopped_by_guard(evidence, declared)
+    compared = compare_with_eager(evidence)
     for symptom in criterion.symptoms:
-        if (not setup or is_specific(symptom)) and (shown := shown_by(symptom, evidence)):
+        if (not setup or is_specific(symptom)) and (shown := shown_by(symptom, evidence, compared)):
             if doubt := doubt_about_bug(symptom, evidence, guard):
                 return Judgement(Outcome.NOT_RUN, doubt)
             return Judgement(Outcome.REPRODUCES, shown, next(iter(signatures_of(evidence)), None))
@@ -97,33 +96,22 @@ def _judge(evidence: Evidence, declared: Declared, criterion: Criterion) -> Judg
         return Judgement(*setup)
     if any(symptom.means_exit_zero for symptom in criterion.symptoms):
         return _judge_reversed(evidence, declared, criterion)
-    if DIFFERS_FROM_EAGER in criterion.symptoms:
-        compared = compare_with_eager(evidence)
-        is_real = not any(
-            is_setup_problem(one.links) for one in evidence.attempt.probe.trace.handled
-        )
-        if compared.code is Code.SAME_ERROR_AS_EAGER and is_real and evidence.attempt.probe.traced:
+    if DIFFERS_FROM_EAGER in criterion.symptoms and compared.code is Code.SAME_ERROR_AS_EAGER:
+        probe = evidence.attempt.probe
+        if probe.traced and not any(is_setup_problem(one.links) for one in probe.trace.handled):
             return Judgement(Outcome.PASSES, compared)
     if evidence.failed:
         return _judge_failure(evidence, criterion)
-    return _judge_clean_end(evidence, declared, criterion)
 
-
-def _judge_clean_end(evidence: Evidence, declared: Declared, criterion: Criterion) -> Judgement:
-    accepted = _accepted_errors(evidence, criterion)
-    doubt = (
-        skipped_work(evidence)
-        or hidden_error(evidence, accepted)
-        or (None if accepted else idle(evidence, declared))
-        or (None if criterion.is_known else nothing_checked(evidence, declared))
-    )
-    doubts = (doubt_about_pass(symptom, evidence, declared) for symptom in criterion.symptoms)
+    doubt = unfinished(evidence, declared, _accepted_errors(evidence, criterion))
+    doubt = doubt or (None if criterion.is_known else nothing_checked(evidence, declared))
+    doubts = (doubt_about_pass(one, evidence, declared, compared) for one in criterion.symptoms)
     if doubt := doubt or next(filter(None, doubts), None):
         return Judgement(Outcome.NOT_RUN, doubt)
     if must_compile(evidence, declared) and not evidence.attempt.probe.traced:
         return Judgement(Outcome.PASSES, Reason(Code.CLEAN_END_TRACING_UNKNOWN))
     is_compared = DIFFERS_FROM_EAGER in criterion.symptoms
-    return Judgement(Outcome.PASSES, Reason(Code.SAME_AS_EAGER if is_compared else Code.CLEAN_END))
+    return Judgement(Outcome.PASSES, compared if is_compared else Reason(Code.CLEAN_END))
 
 
 def _accepted_errors(evidence: Evidence, criterion: Criterion) -> list[Handled]:
@@ -163,11 +151,9 @@ def _judge_reversed(evidence: Evidence, declared: Declared, criterion: Criterion
         has_no_choice = probe.trace.ran_check is None and probe.trace.failed_at_last_step
         if not (has_no_choice and all(map(is_refusal, evidence.chains))):
             return _judge_failure(evidence, criterion)
-        error = describe_exception(root_cause(evidence.chains[0]))
-        return Judgement(Outcome.PASSES, Reason(Code.ERROR_MEANS_NO_BUG, {"exception": error}))
+        return Judgement(Outcome.PASSES, about_error(Code.ERROR_MEANS_NO_BUG, evidence.chains[0]))
     wished_for = [h for h in swallowed_errors(probe) if h.how == "narrow" and is_refusal(h.links)]
-    doubt = skipped_work(evidence) or hidden_error(evidence, wished_for)
-    if doubt := doubt or (None if wished_for else idle(evidence, declared)):
+    if doubt := unfinished(evidence, declared, wished_for):
         return Judgement(Outcome.NOT_RUN, doubt)
     return Judgement(Outcome.PASSES, Reason(Code.EXIT_MEANS_NO_BUG))
 

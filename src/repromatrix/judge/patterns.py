@@ -16,13 +16,11 @@ class SlowPattern(Exception):
 
 def fits_message(wanted: Worded, message: str) -> bool:
     has_text = not wanted.message or wanted.message in message
-    return has_text and (not wanted.pattern or is_found(wanted.pattern, message))
-
-
-def is_found(pattern: str, text: str) -> bool:
+    if not (has_text and wanted.pattern):
+        return has_text
     try:
-        if pattern not in _too_slow:
-            return bool(regex.search(pattern, text, timeout=MAX_SECONDS))
+        if wanted.pattern not in _too_slow:
+            return bool(regex.search(wanted.pattern, message, timeout=MAX_SECONDS))
     except TimeoutError:
-        _too_slow.add(pattern)
+        _too_slow.add(wanted.pattern)
     raise SlowPattern

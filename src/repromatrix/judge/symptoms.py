@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import assert_never
 
-from repromatrix.judge.eager import AGREES, DIFFERS, compare_with_eager, ended_cleanly
+from repromatrix.judge.eager import AGREES, DIFFERS, ended_cleanly
 from repromatrix.judge.early_failure import is_api_mismatch
 from repromatrix.judge.evidence import Evidence, describe_exception, unhandled, without_log_noise
-from repromatrix.judge.logged import doubt_about_log, shown_in_log
+from repromatrix.judge.logged import Logged, doubt_about_log, shown_in_log
 from repromatrix.judge.patterns import fits_message
 from repromatrix.judge.quotes import quote_shown
 from repromatrix.judge.signatures import signatures_of
@@ -34,17 +34,17 @@ from repromatrix.model.symptom import (
 from repromatrix.model.text import first_line
 
 
-def shown_by(symptom: Symptom, evidence: Evidence) -> Reason | None:
-    """What showed the symptom, or None if one of its conditions does not hold."""
-    reasons = []
-    for condition in symptom.conditions:
-        if not (reason := _shown(condition, symptom, evidence)):
-            return None
-        reasons.append(reason)
-    return reasons[0]
+def shown_by(symptom: Symptom, evidence: Evidence, compared: Reason) -> Reason | None:
+    """What showed the symptom, if all its conditions hold. `compared` is from the eager runs."""
+    if symptom == DIFFERS_FROM_EAGER:
+        return compared if compared.code in DIFFERS else None
+    reasons = [_shown(one, symptom, evidence, compared) for one in symptom.conditions]
+    return reasons[0] if all(reasons) else None
 
 
-def _shown(condition: Condition, symptom: Symptom, evidence: Evidence) -> Reason | None:
+def _shown(
+    condition: Condition, symptom: Symptom, evidence: Evidence, compared: Reason
+) -> Reason | None:
     attempt = evidence.attempt
     match condition:
         case Raises():
@@ -71,12 +71,9 @@ def _shown(condition: Condition, symptom: Symptom, evidence: Evidence) -> Reason
         case Exits(status):
             is_shown = _exited_with(status, symptom, evidence)
             return signatures_of(evidence)[0].reason if is_shown else None
-        case DiffersFromEager() if symptom == DIFFERS_FROM_EAGER:
-            compared = compare_with_eager(evidence)
-            return compared if compared.code in DIFFERS else None
         case DiffersFromEager():
-            # Beside other conditions, which give the reason, it says that they fail in eager.
-            return None if _doubt_from_eager(symptom, evidence) else Reason(Code.DIFFERS_FROM_EAGER)
+            # Beside other conditions, which give the reason, it says that eager does not meet them.
+            return None if _doubt_from_eager(symptom, evidence, compared) else compared
         case Slower() | UsesMoreMemory():
             return None
         case _:
@@ -124,18 +121,14 @@ def _exited_with(status: int, symptom: Symptom, evidence: Evidence) -> bool:
     return status == evidence.exit_code
 
 
-def _doubt_from_eager(symptom: Symptom, evidence: Evidence) -> Reason | None:
+def _doubt_from_eager(symptom: Symptom, evidence: Evidence, compared: Reason) -> Reason | None:
     comparison = evidence.attempt.eager
-    if not comparison:
-        return Reason(Code.NOT_WATCHED, {"key": "differs-from-eager"})
-    if not comparison.runs or not ended_cleanly(comparison.runs[0]):
-        return Reason(Code.EAGER_RUN_FAILED)
-    if any(_printed(condition, comparison.runs[0].log) for condition in symptom.conditions):
-        return Reason(Code.EAGER_PRINTS_IT_TOO)
+    if not (comparison and comparison.runs and ended_cleanly(comparison.runs[0])):
+        return Reason(Code.EAGER_RUN_FAILED) if comparison else compared
+    is_printed = any(_printed(one, comparison.runs[0].log) for one in symptom.conditions)
     # A report may quote a difference in the last digits, and only wonder about it.
-    if symptom.find(PrintsWrongOutput) and compare_with_eager(evidence).code in AGREES:
-        return Reason(Code.EAGER_PRINTS_IT_TOO)
-    return None
+    is_nearly = symptom.find(PrintsWrongOutput) and compared.code in AGREES
+    return Reason(Code.EAGER_PRINTS_IT_TOO) if is_printed or is_nearly else None
 
 
 def is_specific(symptom: Symptom) -> bool:
@@ -151,42 +144,45 @@ def printed_right_output(symptom: Symptom, evidence: Evidence) -> bool:
     return shown == "right"
 
 
-def doubt_about_pass(symptom: Symptom, evidence: Evidence, declared: Declared) -> Reason | None:
+def doubt_about_pass(
+    symptom: Symptom, evidence: Evidence, declared: Declared, compared: Reason
+) -> Reason | None:
     """A sign that the symptom may have shown in a run that ended cleanly."""
-    if symptom.cost:
-        # analysis/costs.py settles this, from the attempts of several versions.
-        return Reason(Code.COST_NOT_COMPARED)
     if symptom == DIFFERS_FROM_EAGER:
-        compared = compare_with_eager(evidence)
         return None if compared.code in AGREES else compared
     attempt, is_compared = evidence.attempt, bool(symptom.find(DiffersFromEager))
     is_printed = any(_printed(condition, evidence.output) for condition in symptom.conditions)
     if is_compared and (is_printed or not attempt.eager):
-        return _doubt_from_eager(symptom, evidence)
+        return _doubt_from_eager(symptom, evidence, compared)
+    if any(isinstance(one, Prints | PrintsWrongOutput | Logged) for one in symptom.conditions):
+        if attempt.ending.truncated:
+            return Reason(Code.OUTPUT_CUT)
+        if attempt.probe.trace.output_held_back:
+            return Reason(Code.OUTPUT_HELD_BACK)
 
     for condition in symptom.conditions:
-        if isinstance(condition, Prints | PrintsWrongOutput | Warns | Recompiles | BreaksGraph):
-            if attempt.ending.truncated:
-                return Reason(Code.OUTPUT_CUT)
-            if attempt.probe.trace.output_held_back:
-                return Reason(Code.OUTPUT_HELD_BACK)
         match condition:
-            # With no right output, eager stands in for it.
-            case PrintsWrongOutput(_, right) if right or not is_compared:
-                if not printed_right_output(symptom, evidence):
-                    line = first_line(evidence.own_output.rpartition("\n")[2], 100)
-                    code = Code.NEITHER_OUTPUT if right else Code.NO_RIGHT_OUTPUT
-                    return Reason(code, {"line": line})
+            case Slower() | UsesMoreMemory():
+                # analysis/costs.py settles this, from the attempts of several versions.
+                return Reason(Code.COST_NOT_COMPARED)
+            case PrintsWrongOutput(_, None) if is_compared and compared.code not in DIFFERS:
+                # With no right output, eager's stands in for it.
+                if compared.code is Code.EAGER_RUN_FAILED:
+                    return compared
+            case PrintsWrongOutput(_, right) if not printed_right_output(symptom, evidence):
+                line = first_line(evidence.own_output.rpartition("\n")[2], 100)
+                return Reason(
+                    Code.NEITHER_OUTPUT if right else Code.NO_RIGHT_OUTPUT, {"line": line}
+                )
             case Warns() | Recompiles() | BreaksGraph():
                 if doubt := doubt_about_log(condition, evidence, declared):
                     return doubt
-            # A library may have caught the error, and printed it.
-            case Raises() if condition.names_a_message and evidence.own_output:
-                if fits_message(condition, evidence.own_output):
+            case Raises() if condition.names_a_message:
+                # A library may have caught the error, and printed it.
+                if evidence.own_output and fits_message(condition, evidence.own_output):
                     return Reason(Code.PRINTED_SYMPTOM)
-        if isinstance(condition, Raises) and condition.names_a_message:
-            # A script that looks for the bug's own message may note it in silence.
-            caught = tuple(one.links for one in attempt.probe.trace.handled)
-            if shown := _raised(condition, replace(evidence, chains=caught)):
-                return Reason(Code.CAUGHT_ERROR, shown.data)
+                # A script that looks for the bug's own message may note it in silence.
+                caught = tuple(one.links for one in attempt.probe.trace.handled)
+                if shown := _raised(condition, replace(evidence, chains=caught)):
+                    return Reason(Code.CAUGHT_ERROR, shown.data)
     return None

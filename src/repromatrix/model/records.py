@@ -179,6 +179,8 @@ class GivenWarning:
     message: str
     # A library's own filter hides it, so that no user sees it.
     is_silenced: bool = False
+    # It was given while a library was being imported.
+    is_from_import: bool = False
 
 
 # What the probe watches only on request: calls of torch.compile, the script's lines, its warnings,

@@ -32,7 +32,6 @@ def stamp(distribution: metadata.Distribution) -> str:
 
 
 def contents() -> dict[str, object]:
-
     packages: dict[str, str] = {}
     stamps = []
     for distribution in metadata.distributions():

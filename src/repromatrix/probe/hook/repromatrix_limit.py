@@ -11,7 +11,7 @@ import sys
 import time
 from contextlib import suppress
 
-from repromatrix_swap import after_import, seed_generators
+from repromatrix_swap import after_import, is_compiling, seed_generators
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,13 +67,10 @@ class Limit:
             return
         backward, initialise = torch.Tensor.backward, torch.optim.Optimizer.__init__
 
-        def is_compiling() -> bool:
-            return hasattr(torch, "compiler") and bool(torch.compiler.is_compiling())
-
         @functools.wraps(backward)
         def counted_backward(loss: Any, *args: Any, **kwargs: Any) -> None:
             # Under a mode, this method is called again from inside itself.
-            if is_compiling() or self.is_in_backward:
+            if is_compiling(torch) or self.is_in_backward:
                 backward(loss, *args, **kwargs)
                 return
             self.stop_if_due()
@@ -94,12 +91,12 @@ class Limit:
             self.made(optimizer)
 
         def before(optimizer: Any, args: Any, kwargs: Any) -> None:
-            if not is_compiling():
+            if not is_compiling(torch):
                 self.stop_if_due()
                 self.before_update(any([*args[1:], *kwargs.values()]))
 
         def after(optimizer: Any, args: Any, kwargs: Any) -> None:
-            if not is_compiling():
+            if not is_compiling(torch):
                 self.steps += 1
                 self.after_update(optimizer)
 

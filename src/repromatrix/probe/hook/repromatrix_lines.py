@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from typing import Any, Callable
 
 MAX_EXCEPTIONS = 200
+EXITS = ("__exit__", "__aexit__")
 # Dynamo would compile a trace function that is handed a tensor, but it leaves this file alone.
 HIDDEN_FROM_DYNAMO = "<frozen importlib: repromatrix>"
 
@@ -23,6 +24,7 @@ def watch(folder: str, describe: Callable[[BaseException], object]) -> Callable[
     # Descriptions only, since an exception would keep its frames and their tensors alive.
     exceptions: dict[tuple[str, int, str], object] = {}
     tests_with_other_output = set()
+    exits_with_message = set()
 
     def on_call(frame: Any, event: str, _: object) -> Any:
         code = frame.f_code
@@ -38,11 +40,16 @@ def watch(folder: str, describe: Callable[[BaseException], object]) -> Callable[
         if event == "line":
             lines.pop(place, None)
             lines[place] = None
-        elif event == "exception" and len(exceptions) < MAX_EXCEPTIONS:
-            kind, error, traceback = detail
-            is_new = (*place, kind.__name__) not in exceptions
-            if is_new and isinstance(error, (Exception, SystemExit)):
-                exceptions[(*place, kind.__name__)] = describe(error.with_traceback(traceback))
+            return on_event
+        _, error, traceback = detail if event == "exception" else sys.exc_info()
+        # An error that a context manager swallows ends at the line where its __exit__ says so.
+        is_swallowed = frame.f_code.co_name in EXITS and detail is not None and detail is not False
+        if (event == "exception" or is_swallowed) and isinstance(error, (Exception, SystemExit)):
+            key = (*place, type(error).__name__)
+            if key not in exceptions and len(exceptions) < MAX_EXCEPTIONS:
+                exceptions[key] = describe(error.with_traceback(traceback))
+            if isinstance(error, SystemExit) and not isinstance(error.code, (int, type(None))):
+                exits_with_message.add(place)
         return on_event
 
     def seen() -> dict[str, Any]:
@@ -55,6 +62,7 @@ def watch(folder: str, describe: Callable[[BaseException], object]) -> Callable[
             ],
             # Python drops a trace function once it is called with the stack full.
             "is_incomplete": sys.gettrace() is not on_call,
+            "exited_with_message": bool(exits_with_message),
             "output_held_back": bool(tests_with_other_output),
         }
 

@@ -101,6 +101,10 @@ def notice_compile(folder: str, note: Note) -> None:
     after_import("torch", patch)
 
 
+def is_compiling(torch: Any) -> bool:
+    return hasattr(torch, "compiler") and bool(torch.compiler.is_compiling())
+
+
 def backend_name(options: dict[str, Any]) -> str:
     backend = options.get("backend") or "inductor"
     return backend if isinstance(backend, str) else "own"

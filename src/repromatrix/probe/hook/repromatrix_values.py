@@ -14,7 +14,7 @@ import zlib
 from contextlib import contextmanager
 
 from repromatrix_summaries import Together, is_tensor, summaries
-from repromatrix_swap import after_import, backend_name
+from repromatrix_swap import after_import, backend_name, is_compiling
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -277,10 +277,6 @@ class Recorder:
 def current_process() -> Any:
     multiprocessing = sys.modules.get("multiprocessing")
     return multiprocessing and multiprocessing.current_process()
-
-
-def is_compiling(torch: Any) -> bool:
-    return hasattr(torch, "compiler") and bool(torch.compiler.is_compiling())
 
 
 def watch_torch_calls(recorder: Recorder, torch: Any) -> None:

@@ -11,29 +11,40 @@ if TYPE_CHECKING:
 
 MAX_WARNINGS = 200
 MAX_MESSAGE = 2000
+IMPORTER = "<frozen importlib._bootstrap"
 # They set filters on the script's behalf.
 TEST_RUNNERS = ("unittest", "_pytest")
 
 library_filters: list[Any] = []
-seen: set[tuple[str, str, bool]] = set()
-listeners: list[Callable[..., None]] = []
 
 
 class Listener:
     """Stands for the message, the category and the module of a filter that never applies."""
 
-    text = ""
+    def __init__(self, folder: str, note: Callable[..., None]) -> None:
+        self.folder, self.note = folder, note
+        self.seen: set[tuple[str, str, bool, bool]] = set()
+        self.text = ""
 
     def match(self, text: str) -> bool:
         self.text = text
         return True
 
     def __subclasscheck__(self, category: type) -> bool:
-        warning = (category.__name__, self.text[:MAX_MESSAGE], is_silenced(category, self.text))
-        if warning not in seen and len(seen) < MAX_WARNINGS:
-            seen.add(warning)
-            listeners[0]("warning", warning=warning)
+        is_hidden = is_silenced(category, self.text)
+        warning = (category.__name__, self.text[:MAX_MESSAGE], is_hidden, is_importing(self.folder))
+        if warning not in self.seen and len(self.seen) < MAX_WARNINGS:
+            self.seen.add(warning)
+            self.note("warning", warning=warning)
         return False
+
+
+def is_importing(folder: str) -> bool:
+    """Whether a library is being imported, by the script's current line or beneath it."""
+    frame = sys._getframe()
+    while frame.f_back and not frame.f_code.co_filename.startswith((folder, IMPORTER)):
+        frame = frame.f_back
+    return frame.f_code.co_filename.startswith(IMPORTER)
 
 
 def is_silenced(category: type, text: str) -> bool:
@@ -47,8 +58,7 @@ def is_silenced(category: type, text: str) -> bool:
 
 def watch(folder: str, note: Callable[..., None]) -> None:
     module: Any = warnings
-    listeners.append(note)
-    listener = Listener()
+    listener = Listener(folder, note)
     ours = ("default", listener, listener, None, 0)
     # Python calls this after each change of the filters. It has the first name from 3.14.
     name = next(filter(vars(module).get, ("_filters_mutated_lock_held", "_filters_mutated")))

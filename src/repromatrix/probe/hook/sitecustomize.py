@@ -195,8 +195,6 @@ def on_exit_request(code: object = None, *_: object) -> None:
     # Written at once, since a thread that never ends would make the exit look like a hang.
     if isinstance(code, int):
         write("exit", lambda: {"code": int(code)})
-    elif code is not None:
-        note("exit-message")
 
 
 def watching_workers(waitpid: Callable[..., tuple[int, int]]) -> Callable[..., tuple[int, int]]:
