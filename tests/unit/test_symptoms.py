@@ -177,7 +177,7 @@ PYTEST = "=== FAILURES ===\n___ test_it ___\n    def test_it():\n>       1 / 0 o
         ("symptom = { recompiles = 3 }", RECOMPILED * 2, "not as the symptom describes"),
         ('symptom = { recompiles = 1, message = "size" }', RECOMPILED, "not as the symptom describes"),
         ('symptom = { graph-break = true, message = "no sets" }', BROKE, "reproduces"),
-        ('symptom = { graph-break = true, message = "zip" }', BROKE, "another graph break"),
+        ('symptom = { graph-break = true, message = "zip" }', BROKE, "no sets, but not as the symptom describes"),
         ('symptom = { output = "WRONG" }', PYTEST.format(""), "fails-differently"),
         ('symptom = { output = "WRONG" }', PYTEST.format("--- Captured stdout ---\n    WRONG\n"), "reproduces"),
     ],

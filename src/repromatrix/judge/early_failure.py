@@ -116,13 +116,13 @@ def _classify(
     if _NO_OTHER_ACCELERATOR.search(link.message):
         return Outcome.NOT_RUN, Reason(Code.WANTS_ACCELERATOR, data)
     if _REFUSES_PYTHON.search(link.message):
-        return Outcome.UNSUPPORTED, Reason(Code.PYTHON_CANNOT_COMPILE, data)
+        return Outcome.UNSUPPORTED, Reason(Code.MISSING_FEATURE, data)
     if link.relation == "handled":
         return None
     if classes & {"AttributeError", "ImportError"} and (name := _MISSING_NAME.match(link.message)):
         # When torch asks itself for a name that it lacks, that is a bug of its own.
         if link.package != "torch" or _is_asked_by_script(name[name.lastindex or 0], evidence):
-            return Outcome.UNSUPPORTED, Reason(Code.MISSING_API, data)
+            return Outcome.UNSUPPORTED, Reason(Code.MISSING_FEATURE, data)
         return None
     if "ModuleNotFoundError" in classes:
         return Outcome.NOT_RUN, Reason(Code.WANTS_PACKAGE, data)

@@ -80,17 +80,17 @@ def _is_declared(fault: str, symptom: Symptom) -> bool:
 
 def _wrong_versions(attempt: Attempt) -> Reason | None:
     cell, probe = attempt.trial.cell, attempt.probe
+
+    def mismatch(name: str, seen: str, expected: str) -> Reason:
+        return Reason(Code.WRONG_VERSION, {"name": name, "seen": seen, "expected": expected})
+
     if probe.python and not probe.python.startswith(f"{cell.python}."):
-        return Reason(
-            Code.WRONG_VERSION, {"name": "Python", "seen": probe.python, "expected": cell.python}
-        )
+        return mismatch("Python", probe.python, cell.python)
     for seen in filter(None, (attempt.smoke_test.torch, *probe.torch)):
         if not _is_same_torch(seen, cell.torch):
-            return Reason(
-                Code.WRONG_VERSION, {"name": "torch", "seen": seen, "expected": cell.torch}
-            )
+            return mismatch("torch", seen, cell.torch)
     if cell.device == "cuda" and probe.torch and cuda_variant(probe.cuda) != cell.cuda:
-        return Reason(Code.WRONG_BUILD, {"seen": cuda_variant(probe.cuda), "expected": cell.cuda})
+        return mismatch("the build", cuda_variant(probe.cuda), cell.cuda)
     if cell.device == "cpu" and probe.used_gpu:
         return Reason(Code.GPU_IN_CPU_CELL)
     # An existing environment may hold editable installs, which live anywhere.

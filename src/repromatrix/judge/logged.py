@@ -44,12 +44,8 @@ def graph_breaks_in(text: str) -> list[str]:
 def shown_in_log(wanted: Logged, evidence: Evidence) -> Reason | None:
     entries = _entries(wanted, evidence)
     matches = [entry for entry in entries if fits_message(wanted, entry)]
-    if not matches or len(entries) < _least(wanted):
-        return None
-    if isinstance(wanted, Warns):
-        return Reason(Code.WARNED, {"text": f"{wanted.warning}: {first_line(matches[0])}"})
-    code = Code.RECOMPILED if isinstance(wanted, Recompiles) else Code.GRAPH_BROKE
-    return Reason(code, _data(entries, matches[-1]))
+    is_shown = matches and len(entries) >= _least(wanted)
+    return _describe(wanted, entries, matches[-1]) if is_shown else None
 
 
 def doubt_about_log(wanted: Logged, evidence: Evidence, declared: Declared) -> Reason | None:
@@ -63,8 +59,7 @@ def doubt_about_log(wanted: Logged, evidence: Evidence, declared: Declared) -> R
     # Where the bug is many recompiles, one is the usual step from static to dynamic shapes.
     if len(entries) < min(2, _least(wanted)):
         return None
-    code = Code.OTHER_RECOMPILES if is_recompile else Code.OTHER_GRAPH_BREAK
-    return Reason(code, _data(entries, entries[-1]))
+    return Reason(Code.OTHER_ENTRY, {"entry": _describe(wanted, entries, entries[-1])})
 
 
 def _doubt_about_warning(wanted: Warns, evidence: Evidence) -> Reason | None:
@@ -106,10 +101,10 @@ def _entries(wanted: Logged, evidence: Evidence) -> list[str]:
     return [text for name, text in found if wanted.warning in (name, "Warning")] + raised
 
 
-def _data(entries: list[str], entry: str) -> dict[str, object]:
-    rows = entry.split("\n")
-    cause = next(
-        (row for row in rows if row.startswith(("- ", "Graph Break Reason", "Reason"))), ""
-    )
-    text = first_line(cause.removeprefix("- ") or rows[0], 100)
-    return {"recompiles": count(len(entries), "recompile"), "text": text}
+def _describe(wanted: Logged, entries: list[str], entry: str) -> Reason:
+    if isinstance(wanted, Warns):
+        return Reason(Code.WARNED, {"text": f"{wanted.warning}: {first_line(entry)}"})
+    causes = re.findall(r"(?m)^(?:- |(?=Graph Break Reason|Reason))(.*)", entry)
+    text = first_line(causes[0] if causes else entry, 100)
+    code = Code.RECOMPILED if isinstance(wanted, Recompiles) else Code.GRAPH_BROKE
+    return Reason(code, {"recompiles": count(len(entries), "recompile"), "text": text})

@@ -63,8 +63,7 @@ class Code(Enum):
     NEEDS_PYTHON = "the case needs Python {specifier}"
     NEEDS_GPU = "the case needs a GPU"
     CPU_ONLY = "the case is CPU-only"
-    MISSING_API = "{message}"
-    PYTHON_CANNOT_COMPILE = "{message}"
+    MISSING_FEATURE = "{message}"
     NEWER_SYNTAX = "its syntax needs a newer Python: {exception}"
 
     # The script failed before it reached what it tests.
@@ -132,16 +131,10 @@ class Code(Enum):
         "`right-output`"
     )
     OTHER_WARNING = (
-        "it gave a similar warning, or a silenced one ({text}): if that is the bug, "
-        "correct the symptom"
+        "it gave a similar warning, a silenced one, or one on import ({text}): if that is the "
+        "bug, give its class and its `message` as the symptom"
     )
-    OTHER_RECOMPILES = (
-        "Dynamo logged {recompiles}, but not as the symptom describes ({text}): if that is the "
-        "bug, correct the symptom"
-    )
-    OTHER_GRAPH_BREAK = (
-        "Dynamo logged another graph break ({text}): if that is the bug, correct the symptom"
-    )
+    OTHER_ENTRY = "{entry}, but not as the symptom describes: correct that if this is the bug"
 
     # Comparing it with an eager run settled nothing.
     EAGER_PRINTS_IT_TOO = (
@@ -195,7 +188,6 @@ class Code(Enum):
     GPU_NOT_SEEN = "the CUDA cell saw no GPU: {exception}"
     GPU_IN_CPU_CELL = "it used a GPU in a cpu cell"
     WRONG_VERSION = "it ran on {name} {seen}, not the cell's {expected}"
-    WRONG_BUILD = "it ran on the {seen} build, not the cell's {expected}"
     IMPORTED_FROM_OUTSIDE = "{package} was imported from {origin}, outside the cell"
     IMPORTED_OTHER_COPY = (
         "{package} was imported from {origin}, and not from the copy that was named"
