@@ -88,6 +88,8 @@ def test_a_project_becomes_one_small_file_on_the_versions_that_try_found(folder,
     assert "as in --torch" in folder.cli("reduce", "train.py", status=2).err
     tried = folder.cli("try", ".", *BOTH, "--no-confirm", "--markdown", "--", "--mode", "wrap")
     assert "Next: repromatrix reduce . -- --mode wrap" in tried.err
+    # As `> report.md` does, before the command starts.
+    folder.write("report.md", "")
     output = folder.cli("reduce", "train.py", "--", "--mode", "wrap")
 
     assert saved(folder).splitlines() == [

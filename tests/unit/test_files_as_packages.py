@@ -1,11 +1,15 @@
 """The name of a file is never taken for a package of the index."""
 
+from pathlib import Path
+
 import pytest
 
 from repromatrix.cases.load import parse_case
 from repromatrix.cases.overrides import Overrides
 from repromatrix.commands.packages import with_packages
+from repromatrix.commands.training_case import training_case
 from repromatrix.model.errors import InputError
+from support.wheels import wheel
 from support.workspace import script
 
 FILES = ["model.py", "TYPO.PY", " typo.py ", "typo.py[a]", "typo.py>=1", "data.json", "near.pt"]
@@ -55,6 +59,23 @@ def test_a_file_cannot_be_varied(repro, word):
 def test_the_refusal_says_how_to_name_the_package(repro, word, spelling):
     with pytest.raises(InputError, match=f"write '{spelling}'"):
         given_options(repro, requirements=(word,))
+
+
+@pytest.mark.parametrize("form", ["./{0.name}[gpu,test]", "lib[gpu,test] @ file://{}"])
+def test_a_local_package_keeps_its_extras(repro, form, monkeypatch, tmp_path):
+    monkeypatch.setenv("REPROMATRIX_CACHE_DIR", str(tmp_path / "cache"))
+    name, data = wheel("lib", "1.0", {"lib.py": ""})
+    Path(name).write_bytes(data)
+    (needed,) = given_options(repro, requirements=(form.format(Path(name).resolve()),)).dependencies
+    assert needed.startswith("lib[gpu,test] @ ./own/")
+
+
+def test_a_training_script_gets_the_extras_of_its_own_project(repro):
+    Path("requirements.txt").write_text("-e .[fast]\n")
+    Path("pyproject.toml").write_text('[project.optional-dependencies]\nfast = ["a"]\nslow = ["b"]')
+    Path("model.py").write_text("pass")
+    case, _ = training_case(Path("model.py"), Overrides(), (), Path("reports"))
+    assert case.dependencies == ("a",)
 
 
 def test_add_writes_no_case_that_depends_on_a_file(workspace):

@@ -16,6 +16,7 @@ from repromatrix.model.text import first_line
 
 class _Project(BaseModel):
     dependencies: list[str] = []
+    extras: dict[str, list[str]] = Field({}, alias="optional-dependencies")
 
 
 class _Uv(UvTable):

@@ -134,7 +134,7 @@ def changed(
     request = o.SweepOptions(max_disk=HOSTED_DISK).request(selection, where)
     project = folders.open(ids, selection.all_packages())
     try:
-        run = start_run(project, request, progress, as_json=False)
+        run = start_run(project, request, progress)
         with progress:
             run.measure()
     finally:

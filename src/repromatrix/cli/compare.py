@@ -7,21 +7,19 @@ from typing import Annotated
 
 from rich.table import Table
 from rich.text import Text
-from typer import Argument, Option
+from typer import Argument
 
 from repromatrix.cli import options as o
 from repromatrix.cli.console import say, show, show_json
 from repromatrix.cli.exits import finish
+from repromatrix.cli.measuring import start_run
 from repromatrix.cli.progress import ConsoleProgress
 from repromatrix.commands.compare import Comparer
-from repromatrix.commands.project import Project
+from repromatrix.commands.project import Project, tries_folder
 from repromatrix.commands.request import Request
-from repromatrix.commands.run import Run
 from repromatrix.commands.training_case import training_case
-from repromatrix.config import cache_root
 from repromatrix.execute.training_run import Stop
 from repromatrix.model.errors import InputError
-from repromatrix.model.text import digest
 from repromatrix.model.training import Comparison
 from repromatrix.report.compare import (
     compare_document,
@@ -39,24 +37,20 @@ def compare(
     ],
     cells: o.CellOptions,
     where: o.BackendOptions,
-    arguments: Annotated[
-        o.Words, Argument(metavar="-- ARGUMENTS", help="Pass these to the script.")
-    ] = None,
+    limits: o.LimitOptions,
+    output: o.OutputOptions,
+    arguments: o.Arguments = None,
     bisect: Annotated[
         bool, o.cells("--bisect", help="Install more versions, to find the release that did it.")
     ] = False,
-    packages: Annotated[
-        o.Words, o.project("--with", metavar="PACKAGE", help="Also install this package.")
-    ] = None,
+    packages: o.With = None,
     requirements: Annotated[
         list[Path] | None,
         o.project(
             "--requirements", "-r", metavar="FILE", help="Install these, and not requirements.txt."
         ),
     ] = None,
-    env: Annotated[
-        o.Words, o.project(metavar="NAME[=VALUE]", help="Pass this variable to the script.")
-    ] = None,
+    env: o.Env = None,
     page: Annotated[
         Path | None, o.project(metavar="FILE", help="Write the page with the curves to this file.")
     ] = None,
@@ -69,18 +63,10 @@ def compare(
     no_timing: Annotated[
         bool, o.running("--no-timing", help="Skip time and memory, which take the most runs.")
     ] = False,
-    ranks: Annotated[
-        int | None, o.running(metavar="N", help="Start the script as N ranks, as torchrun would.")
-    ] = None,
+    ranks: o.Ranks = None,
     network: Annotated[
         bool, o.running("--network", help="Let the script use the network in a container.")
     ] = False,
-    max_disk: o.MaxDisk = None,
-    max_memory: o.MaxMemory = None,
-    markdown: Annotated[
-        bool, Option("--markdown", help="Print Markdown, to paste into a pull request.")
-    ] = False,
-    json: o.Json = False,
 ) -> None:
     """Run your own training script on two torch versions, and say what the move changes.
 
@@ -88,34 +74,30 @@ def compare(
       repromatrix compare train.py --torch 2.7.1,latest -- --epochs 1
       repromatrix compare train.py --torch 2.7.1,latest --max-steps 50 --bisect
     """
-    if markdown and json:
-        raise InputError("--markdown is a form of its own. Drop --json.")
-    if not (cells.torch or cells.interpreter or cells.image):
+    if not cells.names_a_version:
         raise InputError("Name the versions to compare, as in --torch 2.7.1,latest.")
     if page and (page.suffix != ".html" or not page.parent.is_dir()):
         raise InputError(f"--page {page}: name an .html file in a folder that exists.")
     overrides = o.BugOptions(requirements=packages, env=env, ranks=ranks, arguments=arguments)
-    folder = cache_root() / "tries" / f"compare-{digest(str(script.resolve()))[:8]}"
+    folder = tries_folder("compare", str(script))
     case, name = training_case(script, overrides.overrides(), requirements or (), folder)
     project = Project.of_case(replace(case, network=network or case.network), folder)
-    options = o.RunOptions(max_disk=max_disk, max_memory=max_memory).options(exact=bisect)
-    selection = replace(cells.selection(), has_matrix=False)
-    request = Request(selection, where.settings(), options, writes_report=False)
-    with ConsoleProgress() as progress:
-        run = Run(project, request, progress)
-        for note in [*run.remarks.lines(), *run.installs()]:
-            progress.note(note)
+    options = limits.options(exact=bisect)
+    request = Request(cells.selection(), where.settings(), options, writes_report=False)
+    progress = ConsoleProgress()
+    run = start_run(project, request, progress)
+    with progress:
         stop = Stop(max_steps or math.inf, max_seconds)
         comparison = Comparer(run, name, stop).compare(is_timed=not no_timing)
 
-    if json:
+    if output.json:
         show_json(compare_document(comparison))
-    elif markdown:
+    elif output.markdown:
         print(compare_markdown(comparison), end="")
     else:
         _show(comparison)
     written = write_page(comparison, case, page or folder / "compare.html")
-    (say if json or markdown else show)(f"Page: {written.resolve()}")
+    (show if output.is_text else say)(f"Page: {written.resolve()}")
     finish(is_good=is_good(comparison))
 
 

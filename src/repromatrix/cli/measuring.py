@@ -26,7 +26,7 @@ def start_run(
     project: Project,
     request: Request,
     progress: ConsoleProgress,
-    as_json: bool,
+    as_json: bool = False,
     strategy: Strategy = follow_sweep,
 ) -> Run:
     """Plans a run and announces it. The command ends here if the run is dry or empty."""

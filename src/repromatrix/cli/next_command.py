@@ -83,18 +83,7 @@ def _add_command(source: str, case: Case, overrides: Overrides) -> list[str]:
     is_unlike_a_case = overrides.vary or overrides.arguments or is_private or has_own_code
     if is_unlike_a_case or ("[tool.repromatrix]" in case.source and not is_report(source)):
         return []
-    # Only a cost has a ratio as its value, and on the command line that is an option of its own.
-    factor = next((v for v in overrides.symptom.values() if isinstance(v, float)), None)
-    options = [
-        *((key, True if factor else value) for key, value in overrides.symptom.items()),
-        ("factor", factor),
-        ("reported", overrides.reported),
-        ("ranks", overrides.ranks),
-    ]
-    options += [("with", one) for one in overrides.requirements]
-    options += [("env", one) for one in overrides.variables]
-    words = [f"--{k}" if v is True else f"--{k}={v}" for k, v in options if v is not None]
-    return ["Next: " + shlex.join(["repromatrix", "add", source, *words])]
+    return _again("add", [], drop=["--reports"])
 
 
 def _again(name: str, add: Sequence[str], drop: Collection[str] = ()) -> list[str]:

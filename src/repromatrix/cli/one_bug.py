@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal, NoReturn
+from typing import Annotated, NoReturn
 
 from typer import Argument
 
@@ -23,7 +23,6 @@ from repromatrix.commands.default_versions import with_device
 from repromatrix.commands.library import along_library, read_library
 from repromatrix.commands.runner import Runner
 from repromatrix.commands.script import draft_of, open_script
-from repromatrix.model.errors import InputError
 from repromatrix.model.text import grouped
 from repromatrix.model.verdict import MEASURED, Result, Status
 from repromatrix.report import answer
@@ -32,8 +31,6 @@ from repromatrix.report.labels import file_stem, stage_lines
 from repromatrix.report.markdown import comment
 from repromatrix.report.summary import summarise
 from repromatrix.report.wording import version_ranges
-
-_Form = Literal["text", "markdown", "json"]
 
 
 def try_(
@@ -48,10 +45,9 @@ def try_(
     cells: o.CellOptions,
     how: o.SweepOptions,
     where: o.BackendOptions,
+    output: o.OutputOptions,
     reports: o.OwnReports = None,
     yes: o.Yes = False,
-    markdown: o.Markdown = False,
-    json: o.Json = False,
 ) -> None:
     """Run one script on a few torch releases, and say which of them have its bug.
 
@@ -61,10 +57,9 @@ def try_(
       repromatrix try https://github.com/pytorch/pytorch/issues/12345 --markdown
     """
     overrides, progress = bug.overrides(), ConsoleProgress(is_brief=True)
-    request = how.request(replace(cells.selection(), has_matrix=False), where)
-    form, draft = _form(markdown, json), draft_of(source)
+    request, draft = how.request(cells.selection(), where), draft_of(source)
     project = o.warn_of_damage(open_script(source, overrides, reports, draft))
-    run = start_run(project, request, progress, json)
+    run = start_run(project, request, progress, output.json)
     if shown := draft or to_review(source, project):
         review(shown, [run.runner.machine.source(cell).backend for cell in run.plan.cells], yes)
     with progress:
@@ -73,10 +68,10 @@ def try_(
     (verdict,) = project.verdicts()
     results = [r for r in verdict.results if r.attempts or r.trial.cell in run.plan.cells]
     lines = command_after_try(source, overrides, verdict, results)
-    if markdown and not draft:
+    if output.markdown and not draft:
         lines = command_for_one_file(verdict.case) or lines
     assert run.report
-    _print_answer(run.runner, results, overrides, run.report, lines, form, {}, run.failures())
+    _print_answer(run.runner, results, overrides, run.report, lines, output, {}, run.failures())
 
 
 def bisect(
@@ -87,6 +82,7 @@ def bisect(
     bug: o.BugOptions,
     how: o.RunOptions,
     where: o.BackendOptions,
+    output: o.OutputOptions,
     torch: Annotated[
         o.Words,
         o.cells(metavar="OLD,NEW", help="Search between these two.", show_default="2.3,latest"),
@@ -103,8 +99,6 @@ def bisect(
     cases: o.Cases = o.Folders.cases,
     reports: o.OwnReports = None,
     yes: o.Yes = False,
-    markdown: o.Markdown = False,
-    json: o.Json = False,
 ) -> None:
     """Find the exact release or nightly that fixed or broke something, with few installs.
 
@@ -116,7 +110,7 @@ def bisect(
     overrides, settings, options = bug.overrides(), where.settings(), how.options(exact=True)
     ends = [text.replace("..", ",") for text in torch or ()]
     flags = with_device(o.axes(ends, python, cuda), options)
-    form, draft = _form(markdown, json), draft_of(name)
+    draft = draft_of(name)
     if library := read_library(along) if along else None:
         # The library's name alone lifts the header's pin and `vary`, and any other copy.
         overrides = replace(overrides, requirements=(*overrides.requirements, library.name))
@@ -138,13 +132,7 @@ def bisect(
     documents = [search.document() for search in searches]
     published.end_run()
     report = published.write_report()
-    _print_answer(runner, results, overrides, report, lines, form, {"searches": documents}, {})
-
-
-def _form(markdown: bool, json: bool) -> _Form:
-    if markdown and json:
-        raise InputError("--markdown is a form of its own. Drop --json.")
-    return "markdown" if markdown else "json" if json else "text"
+    _print_answer(runner, results, overrides, report, lines, output, {"searches": documents}, {})
 
 
 def _search_lines(search: Search, is_alone: bool) -> list[str]:
@@ -164,23 +152,23 @@ def _print_answer(
     overrides: Overrides,
     report: Path,
     last_lines: list[str],
-    form: _Form,
+    output: o.OutputOptions,
     more_json: Document,
     failures: dict[str, str],
 ) -> NoReturn:
     """Markdown and JSON have standard output to themselves."""
     project = runner.project
     (verdict,) = project.verdicts()
-    if form == "text":
+    if output.is_text:
         for line in answer.result_lines(results):
             show(line)
         # The next command says the same more briefly.
         show(f"\n{summarise(verdict, with_advice=False)}")
-    elif form == "markdown":
+    elif output.markdown:
         print(comment(verdict), end="")
     else:
         show_json(status_document([verdict], project.store.damage, **more_json))
-    write = show if form == "text" else say
+    write = show if output.is_text else say
     flags = " and ".join(f"--{key}" for key in overrides.symptom) or "its header"
     is_silent = verdict.status in (Status.INCONCLUSIVE, Status.NOT_REPRODUCED)
     for text in [

@@ -1,17 +1,16 @@
 """The options that commands share, each declared once, and most of them in groups."""
 
-import os
 import sys
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
-import psutil
 from typer import Argument, Option
 
 from repromatrix import config
 from repromatrix.analysis.news import FAIL_ON_KINDS
+from repromatrix.backends.capacity import default_jobs, default_memory_limit
 from repromatrix.backends.settings import DEFAULT_BASE_IMAGE, BackendSettings
 from repromatrix.cases.overrides import Overrides
 from repromatrix.cases.schema import SymptomTable
@@ -30,9 +29,6 @@ from repromatrix.model.errors import InputError, suggest
 from repromatrix.model.symptom import LEAST_FACTOR, Symptom
 from repromatrix.model.text import parse_size
 from repromatrix.schedule.plan import Options
-
-_DEFAULT_MEMORY = 8 * 10**9
-_MEMORY_PER_JOB = 2 * 10**9
 
 # Each makes an option under one heading of --help.
 bug = partial(Option, rich_help_panel="The bug")
@@ -63,15 +59,6 @@ Cuda = Annotated[
     Words,
     cells(metavar="A,B", help="Use these builds of torch: cpu, default, auto or one such as 12.8."),
 ]
-Timeout = Annotated[
-    float | None,
-    running(
-        min=0.001,
-        metavar="SECONDS",
-        help="Stop a script or a test after this long.",
-        show_default="its own limit",
-    ),
-]
 MaxDisk = Annotated[
     str | None,
     running(metavar="SIZE", help="Keep cached environments within this size.", show_default="30GB"),
@@ -80,7 +67,21 @@ MaxMemory = Annotated[
     str | None,
     running(metavar="SIZE", help="Stop a script that uses more memory.", show_default="8GB"),
 ]
-Markdown = Annotated[bool, Option("--markdown", help="Print Markdown, to paste into an issue.")]
+With = Annotated[
+    Words,
+    project(
+        "--with",
+        metavar="PACKAGE",
+        help="Also install this package: a requirement, a local folder or git+URL@REF.",
+    ),
+]
+Arguments = Annotated[Words, Argument(metavar="-- ARGUMENTS", help="Pass these to the script.")]
+Ranks = Annotated[
+    int | None, running(metavar="N", help="Start the script as N ranks, as torchrun would.")
+]
+Env = Annotated[
+    Words, running(metavar="NAME[=VALUE]", help="Pass this environment variable to the script.")
+]
 Yes = Annotated[
     bool, Option("--yes", help="Run a report's code without asking, even outside a container.")
 ]
@@ -88,6 +89,22 @@ Yes = Annotated[
 
 def axes(torch: Words = None, python: Words = None, cuda: Words = None) -> Axes:
     return parse_flags({"torch": torch or [], "python": python or [], "cuda": cuda or []})
+
+
+@dataclass
+class OutputOptions:
+    markdown: Annotated[
+        bool, Option("--markdown", help="Print Markdown, to paste into an issue or a pull request.")
+    ] = False
+    json: Json = False
+
+    def __post_init__(self) -> None:
+        if self.markdown and self.json:
+            raise InputError("--markdown is a form of its own. Drop --json.")
+
+    @property
+    def is_text(self) -> bool:
+        return not (self.markdown or self.json)
 
 
 @dataclass
@@ -102,10 +119,14 @@ class CellOptions:
         Words, cells("--image", metavar="IMAGE", help="Run in this Docker image, on its own torch.")
     ] = None
 
+    @property
+    def names_a_version(self) -> bool:
+        return bool(self.torch or self.interpreter or self.image)
+
     def selection(self) -> Selection:
         flags = axes(self.torch, self.python, self.cuda)
         images = tuple(parse_image(name, "--image") for name in self.image or ())
-        return Selection(flags, tuple(self.interpreter or ()), images)
+        return Selection(flags, tuple(self.interpreter or ()), images, has_matrix=False)
 
 
 @dataclass
@@ -115,18 +136,12 @@ class MatrixOptions(CellOptions):
     cell: Annotated[
         Words, cells(metavar="ID", help="Run only on this, such as torch2.8.0-py3.12-cpu.")
     ] = None
-    packages: Annotated[
-        Words,
-        project(
-            "--with",
-            metavar="PACKAGE",
-            help="Also install this package: a requirement, a local folder or git+URL@REF.",
-        ),
-    ] = None
+    packages: With = None
 
     def selection(self) -> Selection:
         return replace(
             super().selection(),
+            has_matrix=True,
             matrix=self.matrix,
             profile=self.profile,
             cells=tuple(self.cell or ()),
@@ -172,7 +187,32 @@ class BackendOptions(DockerOptions):
 
 
 @dataclass
-class RunOptions:
+class LimitOptions:
+    timeout: Annotated[
+        float | None,
+        running(
+            min=0.001,
+            metavar="SECONDS",
+            help="Stop a script or a test after this long.",
+            show_default="its own limit",
+        ),
+    ] = None
+    max_disk: MaxDisk = None
+    max_memory: MaxMemory = None
+
+    def options(self, exact: bool = False) -> Options:
+        memory, disk = self.max_memory, self.max_disk
+        return Options(
+            max_memory=parse_size(memory, "--max-memory") if memory else default_memory_limit(),
+            max_disk=parse_size(disk, "--max-disk") if disk else DEFAULT_BUDGET,
+            jobs=default_jobs(),
+            timeout=self.timeout,
+            exact=exact,
+        )
+
+
+@dataclass
+class RunOptions(LimitOptions):
     jobs: Annotated[
         int | None,
         running(
@@ -182,9 +222,6 @@ class RunOptions:
             show_default="one for each core",
         ),
     ] = None
-    timeout: Timeout = None
-    max_disk: MaxDisk = None
-    max_memory: MaxMemory = None
     rerun: Annotated[bool, running("--rerun", help="Run again even where a result is stored.")] = (
         False
     )
@@ -204,21 +241,14 @@ class RunOptions:
     ] = False
 
     def options(self, exact: bool = False) -> Options:
-        machine_memory = psutil.virtual_memory().total
-        # Below the machine's memory, so that our limit is met before the host's OOM killer.
-        memory = min(_DEFAULT_MEMORY, machine_memory * 3 // 4)
-        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-        return Options(
-            max_memory=parse_size(self.max_memory, "--max-memory") if self.max_memory else memory,
-            max_disk=parse_size(self.max_disk, "--max-disk") if self.max_disk else DEFAULT_BUDGET,
-            jobs=self.jobs or max(1, min(cores, machine_memory // _MEMORY_PER_JOB)),
-            timeout=self.timeout,
+        return replace(
+            super().options(exact),
+            jobs=self.jobs or default_jobs(),
             rerun=self.rerun,
             refresh=self.refresh,
             cold=self.cold,
             stage=self.stage,
             on_cpu=self.on_cpu,
-            exact=exact,
         )
 
 
@@ -342,14 +372,12 @@ class SymptomOptions:
         bug(metavar="VERSION", help="Take the script's failure on this torch as the bug."),
     ] = None
     requirements: Annotated[
-        Words, bug("--with", metavar="REQUIREMENT", help="The script also needs this package.")
+        Words, project("--with", metavar="REQUIREMENT", help="The script also needs this package.")
     ] = None
     env: Annotated[
-        Words, bug(metavar="NAME=VALUE", help="Pass this environment variable to the script.")
+        Words, running(metavar="NAME=VALUE", help="Pass this environment variable to the script.")
     ] = None
-    ranks: Annotated[
-        int | None, bug(metavar="N", help="Start the script as N ranks, as torchrun would.")
-    ] = None
+    ranks: Ranks = None
 
     def overrides(self) -> Overrides:
         keys = {name: getattr(self, name, None) for name in SymptomTable.model_fields}
@@ -368,24 +396,13 @@ class SymptomOptions:
 
 @dataclass
 class BugOptions(SymptomOptions):
-    requirements: Annotated[
-        Words,
-        bug(
-            "--with",
-            metavar="PACKAGE",
-            help="Also install this package: a requirement, a local folder or git+URL@REF.",
-        ),
-    ] = None
+    requirements: With = None
     vary: Annotated[
         Words,
         bug(metavar="NAME=A,B", help="Run with each of a package's versions, folders or git URLs."),
     ] = None
-    env: Annotated[
-        Words, bug(metavar="NAME[=VALUE]", help="Pass this environment variable to the script.")
-    ] = None
-    arguments: Annotated[
-        Words, Argument(metavar="-- ARGUMENTS", help="Pass these to the script.")
-    ] = None
+    env: Env = None
+    arguments: Arguments = None
 
     def overrides(self) -> Overrides:
         # A version or a second script must not quietly become the script's argument.

@@ -53,16 +53,14 @@ def reduce(
     bug: o.BugOptions,
     cells: o.CellOptions,
     where: o.BackendOptions,
+    limits: o.LimitOptions,
     save: Annotated[
         Path, Option(metavar="FILE", help="Write the small script to this new file.")
     ] = Path("repro.py"),
     minutes: Annotated[
         float, o.running(min=0, metavar="N", help="Stop looking for a smaller script by then.")
     ] = 10,
-    timeout: o.Timeout = None,
     reports: o.OwnReports = None,
-    max_disk: o.MaxDisk = None,
-    max_memory: o.MaxMemory = None,
 ) -> None:
     """Shrink a failing project to one small script, and print a report for PyTorch's tracker.
 
@@ -74,14 +72,11 @@ def reduce(
         raise InputError(f"{save}: it exists or cannot be written. Name a new file with --save.")
     overrides, progress = bug.overrides(), ConsoleProgress(is_brief=True)
     project = o.warn_of_damage(open_project(source, overrides, reports))
-    selection = replace(cells.selection(), has_matrix=False)
-    if not (cells.torch or cells.interpreter or cells.image):
+    selection, options = cells.selection(), replace(limits.options(), confirm=False)
+    if not cells.names_a_version:
         selection = with_versions_from_try(selection, project, source)
-    how = o.RunOptions(timeout=timeout, max_disk=max_disk, max_memory=max_memory)
-    options = replace(how.options(), confirm=False)
-    run = start_run(
-        project, Request(selection, where.settings(), options, writes_report=False), progress, False
-    )
+    request = Request(selection, where.settings(), options, writes_report=False)
+    run = start_run(project, request, progress)
     _refuse_what_cannot_be_reduced(run)
 
     with progress, ExitStack() as stack:

@@ -102,7 +102,7 @@ def shell(
       repromatrix shell my-case --torch 2.7.1
       repromatrix shell my-case --torch 2.7.1 -- python repro_case.py
     """
-    options = o.RunOptions(max_disk=max_disk, max_memory=max_memory).options()
+    options = o.LimitOptions(max_disk=max_disk, max_memory=max_memory).options()
     selection = cells.selection()
     project = folders.open([name], selection.all_packages())
     case = project.only_case(name)

@@ -23,15 +23,14 @@ from repromatrix.report.wording import describe_untested
 
 def status(
     folders: o.Folders,
+    output: o.OutputOptions,
     name: Annotated[
         str | None, Argument(metavar="CASE", help="Also list this case's result in each cell.")
     ] = None,
     case: o.CaseGlobs = None,
-    markdown: o.Markdown = False,
     constraint: Annotated[
         bool, Option("--constraint", help="Print a torch specifier that avoids these cases' bugs.")
     ] = False,
-    json: o.Json = False,
 ) -> None:
     """Print the verdicts from the stored results, without running anything.
 
@@ -39,23 +38,23 @@ def status(
       repromatrix status my-case --markdown
       repromatrix status --constraint --case 'einops-*'
     """
-    if markdown and (json or constraint):
-        raise InputError("--markdown is a form of its own. Drop --json and --constraint.")
+    if output.markdown and constraint:
+        raise InputError("--markdown is a form of its own. Drop --constraint.")
     project = folders.open([*(case or []), *([name] if name else [])])
     verdicts, problems = project.verdicts(), list(project.selected.problems.values())
     is_good = any(result.outcome in MEASURED for one in verdicts for result in one.results)
     if not is_good:
         say("Nothing has been measured. Run `nox -s matrix` or `repromatrix run`.", "yellow")
     if constraint:
-        is_good = _show_constraint(verdicts, json)
-    elif markdown:
+        is_good = _show_constraint(verdicts, output.json)
+    elif output.markdown:
         if len(verdicts) == 1:
             print(comment(verdicts[0], project.workarounds(verdicts[0])), end="")
         else:
             print(summary(verdicts, (), problems), end="")
     else:
-        show_verdicts(project, json)
-        for verdict in verdicts if name and not json else ():
+        show_verdicts(project, output.json)
+        for verdict in verdicts if name and output.is_text else ():
             show(f"\n{verdict.case.id}: {verdict.case.title}".removesuffix(": "))
             show(result_table(verdict))
     finish(problems, is_good)

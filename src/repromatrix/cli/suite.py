@@ -95,8 +95,7 @@ def test(
     with progress:
         progress.doing("Building the project")
         case = suite_case(suite.request(request.selection), reports, progress.note)
-    project = Project.of_case(case, reports)
-    o.warn_of_damage(project)
+    project = o.warn_of_damage(Project.of_case(case, reports))
     if request.writes_report and not request.is_dry:
         project.check_reports()
     gate = Gate(case, project, request)

@@ -9,16 +9,16 @@ from functools import cached_property
 
 from repromatrix.cases.load import parse_case
 from repromatrix.commands.runner import Runner
-from repromatrix.environments.environment import Unavailable, resolve_or_raise
+from repromatrix.environments.environment import NoRoomYet
 from repromatrix.execute.attempt import ScriptSetup, plain_command, run_script
 from repromatrix.execute.case_run import run_case
 from repromatrix.execute.forks import Forks
-from repromatrix.execute.smoke_test import SmokeTester
+from repromatrix.execute.open_cell import OpenCell, open_cell
 from repromatrix.judge.evidence import gather, root_cause
 from repromatrix.judge.outcome import Criterion, Judgement, judge
 from repromatrix.model.case import Case
 from repromatrix.model.cell import Pins
-from repromatrix.model.errors import HostError
+from repromatrix.model.errors import InputError
 from repromatrix.model.records import Attempt, now
 from repromatrix.model.symptom import Worded
 from repromatrix.model.verdict import Outcome
@@ -37,28 +37,30 @@ class Side:
     def __init__(self, runner: Runner, case: Case, original: Attempt, stack: ExitStack) -> None:
         self.original, self.cell = original, original.trial.cell
         self._machine, self._case, self._stack = runner.machine, case, stack
-        self._source = self._machine.source(self.cell, case.nvcc)
         self._limits = runner.state.plan.options.limits_for(case)
         self.fork_seconds = self._limits.seconds
-        stack.enter_context(self._source.lease())
-        self._setups: dict[tuple[str, ...], ScriptSetup] = {}
+        self._opened: dict[tuple[str, ...], OpenCell] = {}
+
+    def _open(self, dependencies: tuple[str, ...]) -> OpenCell:
+        if dependencies not in self._opened:
+            case = replace(self._case, dependencies=dependencies)
+            opening = open_cell(self._machine, self.cell, case, self._limits, builds_to_keep=2)
+            try:
+                self._opened[dependencies] = self._stack.enter_context(opening)
+            except NoRoomYet:
+                raise InputError(
+                    "The two versions do not fit together. Raise --max-disk."
+                ) from None
+        return self._opened[dependencies]
 
     def _setup(self, dependencies: tuple[str, ...]) -> ScriptSetup:
-        if dependencies not in self._setups:
-            resolution = resolve_or_raise(self._source, dependencies, self._case.tools)
-            tester = SmokeTester(self._source, self.cell, self._machine.gpus)
-            has_cache = self.original.had_compiler_cache
-            self._setups[dependencies] = ScriptSetup(
-                self._source.backend,
-                self._source.environment(resolution),
-                self._limits,
-                self._machine.gpus.usable(self.cell)[: None if self._case.is_distributed else 1],
-                self._machine.mirrors if self._case.network else None,
-                variables=self._case.variables,
-                compiler_cache=tester.compile_test().compiler_cache if has_cache else None,
-                is_damaged=True,
-            )
-        return self._setups[dependencies]
+        opened, has_cache = self._open(dependencies), self.original.had_compiler_cache
+        return replace(
+            opened.setup,
+            variables=self._case.variables,
+            compiler_cache=opened.tester.compile_test().compiler_cache if has_cache else None,
+            is_damaged=True,
+        )
 
     @cached_property
     def _forked(self) -> ScriptSetup:
@@ -79,7 +81,7 @@ class Side:
     def attempt(self, case: Case, in_fork: bool) -> Attempt:
         with self._turn(case, in_fork) as setup:
             run, eager = run_case(setup, case, on_cpu=self.original.on_cpu)
-        packages = resolve_or_raise(self._source, case.dependencies, case.tools).packages
+        packages = self._open(case.dependencies).packages
         return replace(
             self.original,
             id=secrets.token_hex(8),
@@ -96,11 +98,15 @@ class Side:
             eager=eager,
         )
 
-    def output_without_compiling(self, case: Case, in_fork: bool) -> str:
+    def observe(self, case: Case, in_fork: bool) -> str:
+        """Runs a script without compiling, and returns what it told the observer."""
         files = ((f"{OBSERVER}.py", OBSERVER_SCRIPT.read_bytes()),)
         with self._turn(case, in_fork) as setup:
-            setup = replace(setup, files=files, ranks=case.ranks, compile_backend="none")
-            return run_script(setup, case.source).log
+            setup = replace(
+                setup, files=files, ranks=case.ranks, compile_backend="none", events_file="observed"
+            )
+            run = run_script(setup, case.source)
+        return run.scrub(run.events)
 
 
 @dataclass(frozen=True)
@@ -132,10 +138,7 @@ class Checker:
         case, attempts = self.as_case(candidate), []
         self.count += 1
         for side in self.sides:
-            try:
-                attempts.append(side.attempt(case, in_fork))
-            except Unavailable as failure:
-                raise HostError(f"Cannot run on {side.cell.id}: {failure}.") from None
+            attempts.append(side.attempt(case, in_fork))
             judgement = self._judge(attempts[-1], case)
             is_bad = side is self.sides[0]
             if not (

@@ -8,9 +8,9 @@ from dataclasses import replace
 from repromatrix.commands.findings import published_findings
 from repromatrix.commands.finished_index import read_finished_index
 from repromatrix.commands.run import Run
-from repromatrix.environments.environment import NoRoomYet, Unavailable, resolve_or_raise
+from repromatrix.environments.environment import NoRoomYet
 from repromatrix.execute.attempt import ScriptSetup
-from repromatrix.execute.smoke_test import SmokeTester
+from repromatrix.execute.open_cell import open_cell
 from repromatrix.execute.training_run import Role, Stop, record_training
 from repromatrix.execute.turns import measure_in_turns
 from repromatrix.judge.training import compare_numbers, has_tensors
@@ -51,11 +51,8 @@ class Comparer:
     """Compares the oldest cell with others, and keeps that cell's runs for all of them."""
 
     def __init__(self, run: Run, script: str, stop: Stop) -> None:
-        self._machine, self._progress, self._plan = (
-            run.runner.machine,
-            run.runner.progress,
-            run.plan,
-        )
+        self._machine, self._progress = run.runner.machine, run.runner.progress
+        self._plan = run.plan
         self._cells = _cells_of(run)
         (self._case,), self._script, self._stop = self._plan.cases, script, stop
         self._repeat: TrainingRun | None = None
@@ -184,32 +181,22 @@ class Comparer:
 
     @contextmanager
     def _setup(self, cell: Cell, builds_to_keep: int = 0) -> Iterator[tuple[ScriptSetup, Pins]]:
-        """Installs what the cell needs, and keeps it from eviction while the block lasts."""
-        machine, case, options = self._machine, self._case, self._plan.options
-        source = machine.source(cell, case.nvcc)
+        case, options = self._case, self._plan.options
         seconds = options.timeout or 2 * self._stop.seconds + _GRACE_SECONDS
-        try:
-            machine.gpus.usable(cell)
-            source.backend.prepare()
-            resolution = resolve_or_raise(source, case.requirements(()), case.tools)
-            with source.lease(builds_to_keep):
-                if fault := SmokeTester(source, cell, machine.gpus).smoke_test().fault:
-                    raise HostError(f"Cannot run on {cell.id}: {fault}.")
-                setup = ScriptSetup(
-                    source.backend,
-                    source.environment(resolution),
-                    Limits(seconds, options.max_memory, seconds),
-                    network=machine.mirrors if case.network else None,
-                    arguments=case.arguments,
-                    variables=case.variables,
-                    ranks=case.ranks,
-                    files=case.files,
-                    script=self._script,
-                    public_text=case.source,
-                )
-                yield setup, resolution.packages
-        except Unavailable as failure:
-            raise HostError(f"Cannot run on {cell.id}: {failure}.") from None
+        limits = Limits(seconds, options.max_memory, seconds)
+        with open_cell(self._machine, cell, case, limits, builds_to_keep=builds_to_keep) as opened:
+            if fault := opened.tester.smoke_test().fault:
+                raise HostError(f"Cannot run on {cell.id}: {fault}.")
+            setup = replace(
+                opened.setup,
+                arguments=case.arguments,
+                variables=case.variables,
+                ranks=case.ranks,
+                files=case.files,
+                script=self._script,
+                public_text=case.source,
+            )
+            yield setup, opened.packages
 
 
 def _cells_of(run: Run) -> list[Cell]:

@@ -101,20 +101,27 @@ def header_sources(case: Case, unless: Container[str]) -> list[OwnCode]:
 
 
 def _added(text: str, script_folder: Path = Path()) -> OwnCode:
-    if _is_on_this_machine(text):
-        return _built(text)
+    source, extras = without_extras(text)
+    if _is_on_this_machine(source):
+        return _built(source, extras)
     refuse_file(text, script_folder)
     if text.startswith("git+"):
-        repository = re.search(r"([\w.-]+?)(\.git)?/?(@[^@]*)?$", re.sub(r"//[^/]*", "", text))
-        text = f"{repository[1] if repository else 'name'} @ {text}"
+        repository = re.search(r"([\w.-]+?)(\.git)?/?(@[^@]*)?$", re.sub(r"//[^/]*", "", source))
+        text = f"{repository[1] if repository else 'name'}[{','.join(extras)}] @ {source}"
     requirement = Requirement(checked_requirement(text))
     name = checked_library(requirement.name)
     refuse_login(requirement.url or "")
     if requirement.url and _is_on_this_machine(requirement.url):
-        return _built(requirement.url)
+        return _built(requirement.url, requirement.extras)
     if requirement.url and requirement.url.startswith("git+"):
         requirement.url = pin_commit(requirement.url)
     return OwnCode(name, str(requirement))
+
+
+def without_extras(text: str) -> tuple[str, list[str]]:
+    """Splits a folder or an address from its extras, as in ./lib[test,gpu]."""
+    match = re.fullmatch(r"(.+)\[([\w\s.,-]*)\]", text)
+    return (match[1], match[2].replace(",", " ").split()) if match else (text, [])
 
 
 def _varied(text: str) -> tuple[str, dict[str, OwnCode | None]]:
@@ -145,10 +152,12 @@ def _is_on_this_machine(text: str) -> bool:
     return is_relative or text.startswith((".", "/", "~", "file:", "git+file:"))
 
 
-def _built(text: str) -> OwnCode:
+def _built(text: str, extras: Iterable[str] = ()) -> OwnCode:
     if text.startswith("file:"):
         text = url2pathname(urlsplit(text).path)
-    return _built_once(text if text.startswith("git+") else str(Path(text).expanduser().resolve()))
+    code = _built_once(text if text.startswith("git+") else str(Path(text).expanduser().resolve()))
+    requirement = Requirement(code.requirement.replace(" @", f"[{','.join(extras)}] @", 1))
+    return replace(code, requirement=str(requirement))
 
 
 @cache

@@ -1,5 +1,6 @@
 """A project's cases and stored results, and the verdicts that they add up to."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,15 +10,23 @@ from repromatrix.analysis.results import Results
 from repromatrix.analysis.verdict import Verdict
 from repromatrix.cases.load import Corpus, load_corpus
 from repromatrix.commands.own_code import as_last_run, with_own_code
+from repromatrix.config import cache_root
 from repromatrix.model.axis import TORCH_AXIS, Axis
 from repromatrix.model.case import Case
 from repromatrix.model.errors import InputError
 from repromatrix.model.records import Attempt, Record, RunEnd, SetupFailure, now
+from repromatrix.model.text import digest
 from repromatrix.report.files import check_report_folder
 from repromatrix.report.news import baseline_of
 from repromatrix.report.rerun import folder_options
 from repromatrix.report.site import ReportContents, write_report
 from repromatrix.store.files import Store
+
+
+def tries_folder(name: str, source: str) -> Path:
+    """The folder in the cache for the results of a script, a folder or a report's address."""
+    place = str(Path(source).resolve()) if os.path.exists(source) else source
+    return cache_root() / "tries" / f"{name}-{digest(place)[:8]}"
 
 
 class Project:
@@ -79,6 +88,11 @@ class Project:
         """Returns the verdicts of a bug's workarounds, whether or not they were selected."""
         cases = (case for case in self.corpus.cases.values() if case.workaround_for == bug.case.id)
         return list(map(self.results.verdict, cases))
+
+    def before_edits(self, case: Case) -> Case:
+        """The case as it was in its last attempt, so that those results count despite any edit."""
+        last = max(self.results.attempts(case), key=lambda one: one.time, default=None)
+        return replace(case, digest=last.script, dependencies=last.requirements) if last else case
 
     def check_reports(self) -> None:
         """Checks that the report can be written, so that a refusal comes before the run."""

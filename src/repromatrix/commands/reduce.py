@@ -72,13 +72,17 @@ class Reduction:
     def _start(self) -> Candidate:
         """Modules that cannot be folded, such as those imported by name, travel along as files."""
         case = self._checker.case
-        code = ast.unparse(with_arguments(parse_code(case.source, case.id), case.arguments))
+        tree = parse_code(case.source, case.id)
+        code, whole = (
+            ast.unparse(with_arguments(one, case.arguments))
+            for one in (tree, folded(tree, case.files))
+        )
         variables = tuple(one for one in case.variables if one not in self._checker.private)
         plain = Candidate(code, case.files, case.dependencies, variables)
-        whole = ast.unparse(folded(ast.parse(code), case.files))
         data = tuple(file for file in case.files if not file[0].endswith(".py"))
+        named = tuple(file for file in data if file[0].rpartition("/")[2] in whole)
         choices = [
-            *(replace(plain, code=whole, files=some) for some in ((), data, case.files)),
+            *(replace(plain, code=whole, files=some) for some in (named, data, case.files)),
             plain,
         ]
         self._progress.doing("Folding the project into one file")
@@ -96,7 +100,7 @@ class Reduction:
         """Returns False if it has to be run again, from the last candidate that was right."""
         try:
             with suppress(_OutOfTime):
-                search = Search(self._best, self._has_bug, self._output_of)
+                search = Search(self._best, self._has_bug, self._observe)
                 failure = self.attempts[0]
                 search.run(failure.log, self._checker.is_easily_faked(failure))
             self._confirm_latest()
@@ -119,10 +123,10 @@ class Reduction:
             self._confirm_latest()
         return True
 
-    def _output_of(self, candidate: Candidate) -> str:
+    def _observe(self, candidate: Candidate) -> str:
         """Runs it on the good version if there is one, where the script reaches its end."""
         case = self._checker.as_case(candidate)
-        return self._checker.sides[-1].output_without_compiling(case, self._uses_forks)
+        return self._checker.sides[-1].observe(case, self._uses_forks)
 
     def _confirm_latest(self) -> None:
         candidates, self._unconfirmed = self._unconfirmed, []

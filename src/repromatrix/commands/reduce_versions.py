@@ -31,7 +31,7 @@ def open_project(source: str, overrides: Overrides, reports: Path | None) -> Pro
         tree = parse_code(read_script(path), source)
         known, unknown = imported_packages(tree)
         names = [n.value for n in ast.walk(tree) if isinstance(n, ast.Constant)]
-        names += [f for m in (*known, *unknown) for f in (m, f"{m}.py", f"src/{m}")]
+        names += [f for m in (*known, *unknown) for f in (m, f"{m}.py", f"src/{m}", f"src/{m}.py")]
         paths = (name for name in names if isinstance(name, str) and re.match(r"(\./)?\w", name))
         beside = (path.parent / name for name in paths if os.path.exists(path.parent / name))
         # A library's checkout has the name of its module, and is for --with.
@@ -47,7 +47,13 @@ def with_own_packages_as_files(case: Case) -> Case:
     needs = [
         Requirement(n) for text in metadata for n in re.findall(r"(?m)^Requires-Dist: (.+)", text)
     ]
+    extras = {e for n in case.dependencies if package_name(n) in own for e in Requirement(n).extras}
     wanted = [str(n) for n in needs if "extra" not in str(n.marker)]
+    wanted += [
+        str(n).partition(";")[0].strip()
+        for n in needs
+        if any(f'extra == "{extra}"' in str(n.marker) for extra in extras)
+    ]
     dependencies = [
         n for n in (*case.dependencies, *wanted) if package_name(n) not in {*own, "torch"}
     ]
@@ -60,13 +66,17 @@ def with_own_packages_as_files(case: Case) -> Case:
 
 def with_versions_from_try(selection: Selection, project: Project, source: str) -> Selection:
     """The newest pair of neighbouring versions of which one fails, or else the newest that does."""
-    (verdict,) = project.verdicts()
+    (case,) = project.selected.cases.values()
+    if all(attempt.script != case.digest for attempt in project.results.attempts(case)):
+        # The files have changed, if only by the report that the shell has just made among them.
+        case = project.before_edits(case)
+    verdict = project.results.verdict(case)
     tried = [r for r in verdict.results if r.is_installable and not r.stale]
     has_symptom = verdict.criterion.is_known
     bad = [r for r in tried if r.outcome is Outcome.REPRODUCES] if has_symptom else _failed(tried)
     if not bad:
         raise InputError(
-            f"{source}: `try` has not found a version with the bug, for these files and arguments. "
+            f"{source}: the last `try` of it found no version with the bug, or there was none. "
             "Name one that has it and one that does not, as in --torch 2.7.1,2.8.0."
         )
     cell = bad[-1].trial.cell

@@ -15,19 +15,19 @@ from repromatrix.cases.guess import (
     ranks_for,
     with_test_runner,
 )
+from repromatrix.cases.hints import hints_for
 from repromatrix.cases.load import parse_case, read_script
 from repromatrix.cases.overrides import Overrides, overridden
 from repromatrix.cases.syntax import parsed
 from repromatrix.commands.packages import with_packages
-from repromatrix.commands.project import Project
-from repromatrix.config import cache_root
+from repromatrix.commands.project import Project, tries_folder
 from repromatrix.intake.draft import Draft, draft_case
 from repromatrix.intake.exits import UNCLEAR_ZERO, Zero, meaning_of_zero
 from repromatrix.intake.github import GitHub
 from repromatrix.intake.sources import is_report, read_report
 from repromatrix.model.case import Case, package_name
 from repromatrix.model.errors import InputError
-from repromatrix.model.text import digest, listing, printable
+from repromatrix.model.text import listing, printable
 from repromatrix.report.labels import file_stem
 
 
@@ -48,19 +48,16 @@ def open_script(
         # A draft that names no GPU is kept to CPU cells, but here the options choose.
         case = replace(draft.case, device="cuda" if draft.case.device == "cuda" else "any")
         case = replace(case, uv_sources=())
-        case = _with_imports(overridden(case, overrides), overrides, Path(source))
+        case = with_packages(overridden(case, overrides), overrides, Path(source))
+        case = _with_guessed(case, Path(source))
     else:
         case = _load(Path(source), overrides, script)
-    reports = reports or cache_root() / "tries" / f"{file_stem(case.id)}-{_key(source)}"
-    return Project.of_case(case, reports)
+    return Project.of_case(case, reports or tries_folder(file_stem(case.id), source))
 
 
 def kept_results_of(source: str) -> list[Path]:
-    return sorted(cache_root().glob(f"tries/*-{_key(source)}/results"))
-
-
-def _key(source: str) -> str:
-    return digest(str(Path(source).resolve()) if os.path.exists(source) else source)[:8]
+    pattern = tries_folder("*", source)
+    return sorted(pattern.parent.glob(f"{pattern.name}/results"))
 
 
 def _load(given: Path, overrides: Overrides, script: str) -> Case:
@@ -84,7 +81,7 @@ def _load(given: Path, overrides: Overrides, script: str) -> Case:
         case = replace(case, ranks=ranks_for(parse_code(source, name), source))
         if meaning_of_zero(parse_code(source, name), source) is not Zero.NO_BUG:
             case = replace(case, todo=UNCLEAR_ZERO)
-    return _with_imports(overridden(case, overrides, folders), overrides, path)
+    return _with_guessed(with_packages(overridden(case, overrides, folders), overrides, path), path)
 
 
 def _bug_of(workaround: Case, path: Path) -> Case:
@@ -100,8 +97,8 @@ def _bug_of(workaround: Case, path: Path) -> Case:
     return parse_case(read_script(found), workaround.workaround_for, str(found))
 
 
-def _with_imports(case: Case, overrides: Overrides, path: Path) -> Case:
-    case = with_packages(case, overrides, path)
+def _with_guessed(case: Case, path: Path) -> Case:
+    """Adds the packages that its imports are known to need."""
     declared = {package_name(text) for text in case.requirements(case.combinations()[0])}
     provided = {*case.modules, *(package.replace("-", "_") for package in declared)}
     known, unknown = needed_packages(parse_code(case.source, str(path)), case.files)
@@ -109,9 +106,20 @@ def _with_imports(case: Case, overrides: Overrides, path: Path) -> Case:
     unknown = [module for module in unknown if module.lower() not in provided]
     # A package whose name is like no import may be the one that brings them.
     if unknown and not declared - {*known.values(), *re.findall(r"\w+", case.source)}:
+        if found := _as_if_installed(unknown, case):
+            case = replace(case, files=tuple(sorted((found | dict(case.files)).items())))
+            return _with_guessed(replace(case, hints=hints_for(case)), path)
         raise InputError(
             f"{path}: imports {listing(unknown)}, which could come from any package. Name it with "
             "--with PACKAGE, or --with . for your own. For a file beside the script, name their "
             "folder in place of the script."
         )
     return replace(case, dependencies=(*case.dependencies, *sorted(guessed)))
+
+
+def _as_if_installed(modules: list[str], case: Case) -> dict[str, bytes]:
+    """Copies these modules to the top, from src/ or from a folder that the script may name."""
+    folders = r"[^/]+" if "sys.path" in case.source else "src"
+    pattern = re.compile(rf"{folders}/(({'|'.join(map(re.escape, modules))})(\.py|/.+))")
+    found = {match[1]: data for name, data in case.files if (match := pattern.fullmatch(name))}
+    return {name: found[name] for name in found.keys() - dict(case.files).keys()}

@@ -10,13 +10,12 @@ from packaging.utils import canonicalize_name
 from repromatrix import config
 from repromatrix.commands.runner import Runner
 from repromatrix.commands.selection import Remarks
-from repromatrix.environments.environment import Unavailable, resolve_or_raise
-from repromatrix.execute.attempt import ScriptSetup, plain_command
+from repromatrix.execute.attempt import plain_command
 from repromatrix.execute.case_run import with_inputs
-from repromatrix.execute.smoke_test import SmokeTester
+from repromatrix.execute.open_cell import open_cell
 from repromatrix.model.case import Case
 from repromatrix.model.cell import Cell, Pins
-from repromatrix.model.errors import HostError, InputError
+from repromatrix.model.errors import InputError
 from repromatrix.schedule.plan import Plan
 
 _ANY_SHELL = ["/bin/sh", "-c", 'exec "$(command -v bash || echo sh)"']
@@ -52,30 +51,12 @@ def prepared_shell(
     runner: Runner, cell: Cell, case: Case, vary: Pins, argv: list[str]
 ) -> Iterator[Callable[[], int]]:
     """Installs what the cell needs, and gives a function that enters it."""
-    machine = runner.machine
-    source = machine.source(cell, case.nvcc)
-    runner.progress.note(machine.backends.safety_note(source.backend))
-    try:
-        gpus = machine.gpus.usable(cell)
-        source.backend.prepare()
-        resolution = resolve_or_raise(source, case.requirements(vary), case.tools)
-        with source.lease():
-            # For the bytecode that it leaves, which the environment below is copied with.
-            SmokeTester(source, cell, machine.gpus).smoke_test()
-            setup = ScriptSetup(
-                source.backend,
-                source.environment(resolution),
-                runner.state.plan.options.limits_for(case),
-                gpus if case.is_distributed else gpus[:1],
-                machine.mirrors if case.network else None,
-            )
-            command = plain_command(with_inputs(setup, case), case.source)
-            prompt = f"({cell.id}) \\W $ "
-            env = {**command.env, "TERM": config.terminal_type(), "PROMPT": prompt}
-            files = {**command.files, "home/.bashrc": b'PS1="$PROMPT"\n'}
-            program = [*_PROGRAM, *argv] if argv else _ANY_SHELL
-            yield partial(
-                source.backend.interact, replace(command, argv=program, env=env, files=files)
-            )
-    except Unavailable as failure:
-        raise HostError(f"Cannot enter {cell.id}: {failure}.") from None
+    limits = runner.state.plan.options.limits_for(case)
+    with open_cell(runner.machine, cell, case, limits, vary) as opened:
+        command = plain_command(with_inputs(opened.setup, case), case.source)
+        env = {**command.env, "TERM": config.terminal_type(), "PROMPT": f"({cell.id}) \\W $ "}
+        files = {**command.files, "home/.bashrc": b'PS1="$PROMPT"\n'}
+        program = [*_PROGRAM, *argv] if argv else _ANY_SHELL
+        yield partial(
+            opened.setup.backend.interact, replace(command, argv=program, env=env, files=files)
+        )

@@ -1,20 +1,18 @@
 """`test`: a run whose one case is a project's test suite, and what that run fails on."""
 
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 
 from repromatrix.analysis.news import FAIL_ON_KINDS, Baseline, news_since
 from repromatrix.analysis.suite_failures import failures_in, new_failures
 from repromatrix.analysis.suite_results import SuiteRuns
 from repromatrix.analysis.verdict import Verdict
-from repromatrix.commands.project import Project
+from repromatrix.commands.project import Project, tries_folder
 from repromatrix.commands.request import REPRODUCES, Request
 from repromatrix.commands.run import Run
-from repromatrix.config import cache_root
 from repromatrix.model.case import Case
 from repromatrix.model.reason import Code
-from repromatrix.model.text import digest, listing
+from repromatrix.model.text import listing
 from repromatrix.model.verdict import Result
 from repromatrix.privacy import masked
 from repromatrix.privacy.secrets import hide_secrets
@@ -24,10 +22,7 @@ from repromatrix.report.news import baseline_of, describe_news, read_baseline
 
 def default_reports() -> Path:
     """Returns a folder in the cache. One in the checkout could be mistaken for a package."""
-    folder = Path.cwd()
-    return (
-        cache_root() / "tries" / f"{file_stem(folder.name.lower())}-{digest(str(folder))[:8]}-tests"
-    )
+    return Path(f"{tries_folder(file_stem(Path.cwd().name.lower()), '.')}-tests")
 
 
 class Gate:
@@ -40,7 +35,9 @@ class Gate:
         if request.baseline:
             self._baseline = read_baseline(request.baseline)
         elif self._conditions.intersection(FAIL_ON_KINDS):
-            self._baseline = _as_last_run(suite, project)
+            # An edit must not make a known failure new.
+            _, tests = SuiteRuns(project.before_edits(suite), project.results).verdicts()
+            self._baseline = baseline_of(tests)
 
     def failures(self, run: Run, tests: list[Verdict]) -> dict[str, str]:
         """All that meets a condition, each with its reason."""
@@ -74,12 +71,3 @@ class Gate:
             return whole.reason.code is not Code.NEEDS_PYTHON
         named = (one for one in self._request.selection.flags.torch if one.kind != "range")
         return any(one.admits(whole.torch) for one in named)
-
-
-def _as_last_run(suite: Case, project: Project) -> Baseline:
-    """Judges the suite as it last ran, so that an edit does not make a known failure new."""
-    runs = project.results.attempts(suite)
-    if last := max(runs, key=lambda run: run.time, default=None):
-        suite = replace(suite, digest=last.script, dependencies=last.requirements)
-    _, tests = SuiteRuns(suite, project.results).verdicts()
-    return baseline_of(tests)

@@ -19,7 +19,7 @@ from repromatrix.cases.overrides import Overrides
 from repromatrix.cases.pyproject import Pyproject, checked, read_pyproject
 from repromatrix.cases.requirements_file import read_requirements
 from repromatrix.cases.sources import uv_sources
-from repromatrix.commands.packages import added_packages, with_packages
+from repromatrix.commands.packages import added_packages, with_packages, without_extras
 from repromatrix.environments.own import OwnCode, unpacked
 from repromatrix.git import listed_by_git, repository_of
 from repromatrix.model.case import Case, Hints, Suite, package_name
@@ -143,13 +143,8 @@ def _with_dependencies(
     groups, extras = _groups_and_extras(request, pyproject, metadata)
     texts = [text for group in groups for text in pyproject.group(group)]
     texts += [text for path in request.requirement_files for text in read_requirements(path)]
-    sources = []
-    for text in list(texts):
-        if text.startswith((".", "/", "git+")):
-            texts.remove(text)
-            folder, _, more = text.removesuffix("]").partition("[")
-            extras += more.split(",") if more and folder in (".", "./") else []
-            sources.append(folder)
+    texts, sources, own_extras = split_requirements(texts)
+    extras += own_extras
     if own and extras:
         texts.append(f"{own.name}[{','.join(extras)}]")
     names = [*(f"the group {one}" for one in groups), *(f"the extra {one}" for one in extras)]
@@ -173,6 +168,14 @@ def _with_dependencies(
     )
     packages = (*sources, *(["."] if own else []), *request.packages)
     return with_packages(case, Overrides(requirements=packages), Path("pyproject.toml"))
+
+
+def split_requirements(texts: list[str]) -> tuple[list[str], list[str], list[str]]:
+    """Returns the packages, the other folders and git URLs, and the extras of the folder `.`."""
+    local = {t: without_extras(t) for t in texts if t.startswith((".", "/", "git+"))}
+    own = {text: extras for text, (folder, extras) in local.items() if folder in (".", "./")}
+    packages, sources = [t for t in texts if t not in local], [t for t in local if t not in own]
+    return packages, sources, [extra for extras in own.values() for extra in extras]
 
 
 def unpinned(texts: list[str], note: Callable[[str], None]) -> Iterator[str]:

@@ -14,7 +14,7 @@ from repromatrix.cases.overrides import Overrides
 from repromatrix.cases.pyproject import checked, read_pyproject
 from repromatrix.cases.requirements_file import read_requirements
 from repromatrix.commands.packages import with_packages
-from repromatrix.commands.suite_case import unpinned
+from repromatrix.commands.suite_case import split_requirements, unpinned
 from repromatrix.model.case import Case, package_name
 from repromatrix.model.errors import InputError
 from repromatrix.model.text import printable
@@ -81,14 +81,9 @@ def _declared(script: Path, folder: Path, files: Sequence[Path]) -> tuple[list[s
     usual = {one / "requirements.txt" for one in (folder, script.parent)}
     files = files or sorted(filter(Path.is_file, usual))
     texts = [text for path in files for text in read_requirements(path)]
-    project = read_pyproject(folder / "pyproject.toml").project
-    for text in project.dependencies if project else ():
-        texts.append(checked(text, "pyproject.toml: dependencies"))
-    sources = [text for text in texts if text.startswith((".", "/", "git+"))]
-    packages = unpinned([text for text in texts if text not in sources], lambda _: None)
-    others = [
-        os.path.abspath(folder / text) if text[0] == "." else text
-        for text in (source.partition("[")[0] for source in sources)
-        if text not in (".", "./")
-    ]
-    return [text for text in packages if package_name(text) != "torch"], others
+    packages, sources, extras = split_requirements(texts)
+    if project := read_pyproject(folder / "pyproject.toml").project:
+        optional = (text for extra in extras for text in project.extras.get(extra, ()))
+        packages += [checked(text, "pyproject.toml") for text in (*project.dependencies, *optional)]
+    others = [os.path.abspath(folder / text) if text[0] == "." else text for text in sources]
+    return [t for t in unpinned(packages, lambda _: None) if package_name(t) != "torch"], others
