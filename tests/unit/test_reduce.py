@@ -4,11 +4,14 @@ import ast
 import contextlib
 import io
 import sys
+import types
 from functools import partial
 from unittest import mock
 
 import pytest
 
+from repromatrix.cases.overrides import Overrides
+from repromatrix.commands.reduce_versions import open_project
 from repromatrix.probe import observer
 from repromatrix.reduce import edits
 from repromatrix.reduce.candidate import Candidate
@@ -19,8 +22,12 @@ from repromatrix.reduce.trees import edited, without_leftovers
 
 
 def printed_by(code):
-    with contextlib.redirect_stdout(io.StringIO()) as output:
-        exec(code, {"__name__": "__main__"})
+    main = types.ModuleType("__main__")
+    with (
+        contextlib.redirect_stdout(io.StringIO()) as output,
+        mock.patch.dict(sys.modules, __main__=main),
+    ):
+        exec(code, vars(main))
     return output.getvalue().strip()
 
 
@@ -66,7 +73,68 @@ PROJECTS = {
         {"a.py": "from __future__ import annotations\nx: No = 1\nif __name__ == '__main__': x = 2"},
         "0\n1",
     ),
-    "a module as a value": ("import a\nprint(getattr(a, 'x'))", {"src/a.py": "x = 1"}, "1"),
+    "a module as a value": ("import a\nprint(getattr(a, 'x'))", {"a.py": "x = 1"}, "1"),
+    "a module as a value, without what it never bound": (
+        "import a\nprint(getattr(a, 'x'), a.__dict__['x'])",
+        {"a.py": "x = y = 1\ndel y\nif __name__ == '__main__':\n    z = 2"},
+        "1 1",
+    ),
+    "src as a package": ("from src.a import x\nprint(x)", {"src/a.py": "x = 1"}, "1"),
+    "an imported name that is bound again": (
+        "from a import x\nfrom b import *\nimport a\nx += 1\ny *= 2\nprint(x, y, a.x)",
+        {"a.py": "x = 1", "b.py": "y = 2"},
+        "2 4 1",
+    ),
+    "a choice between imports": (
+        "def f(n):\n    if n:\n        from a import x\n    else:\n        from b import x\n"
+        "    return x\nprint(f(0), f(1))",
+        {"a.py": "x = 1", "b.py": "x = 2"},
+        "2 1",
+    ),
+    "a star takes only what __all__ lists": (
+        "from a import x\nfrom b import *\nprint(x, _y)",
+        {"a.py": "x = 1", "b.py": "__all__ = ['_y']\nx = _y = 2"},
+        "1 2",
+    ),
+    "circles that only a late import or a type checker closes": (
+        "from a import A\nprint(A().make().size)",
+        {
+            "a.py": "import typing\nif typing.TYPE_CHECKING:\n    from b import B\nclass A:\n"
+            "    size = 3\n    def make(self):\n        from b import B\n        return B()",
+            "b.py": "from a import A\nclass B(A): pass",
+        },
+        "3",
+    ),
+    "a late import that runs while importing": (
+        "from a import x\nprint(x)",
+        {"a.py": "def f():\n    from b import y\n    return y\nx = f()", "b.py": "y = 1"},
+        "1",
+    ),
+    "definitions keep their names for a registry": (
+        "import a\ndef f(net): return a.find(net).__name__\nprint(f('net'))",
+        {"a.py": "import sys\ndef net(): pass\nfind = lambda n: getattr(sys.modules[__name__], n)"},
+        "net",
+    ),
+    "a builtin that one module wraps": (
+        "import a\nprint(a.max(1, 2), max(1, 2))",
+        {"a.py": "import functools\nmax = functools.partial(max, 5)"},
+        "5 2",
+    ),
+    "a setting that the script adds to a module": (
+        "import a\ndevice = 1\na.device = 2\nprint(device, a.get())",
+        {"a.py": "def get(): return device"},
+        "1 2",
+    ),
+    "handlers and dotted imports": (
+        "os = e = 1\nimport a\nprint(os, e, a.x)",
+        {"a.py": "import os.path\ntry: 1 / 0\nexcept Exception as e: x = os.sep, bool(e)"},
+        "1 1 ('/', True)",
+    ),
+    "what a module knows of itself, as Windows saves it": (
+        "'Usage'\nimport a\nprint(__doc__, a.__name__, a.data)",
+        {"a.py": "\ufeffimport os\r\ndata = os.path.dirname(__file__) + '/x'\r\n"},
+        "Usage a ./x",
+    ),
     "a circle, closed in a function": (
         "import a\nprint(a.f())",
         {
@@ -82,6 +150,19 @@ PROJECTS = {
 def test_a_folded_project_does_what_it_did(script, modules, output):
     files = tuple((name, text.encode()) for name, text in modules.items())
     assert printed_by(ast.unparse(folded(ast.parse(script), files))) == output
+
+
+@pytest.mark.parametrize(("folder", "start"), [("src", ""), ("lib", "sys.path.append('lib')")])
+def test_a_script_finds_its_package_in_a_folder_of_sources(tmp_path, folder, start):
+    (tmp_path / folder / "net").mkdir(parents=True)
+    (tmp_path / folder / "net/__init__.py").write_text("from base import x")
+    (tmp_path / folder / "base.py").write_text("x = 1\ndef unused():\n    import einops")
+    (tmp_path / "train.py").write_text(f"import sys\n{start}\nimport net\nprint(net.x)")
+    project = open_project(str(tmp_path / "train.py"), Overrides(), tmp_path / "reports")
+    (case,) = project.selected.cases.values()
+    assert case.dependencies == ("einops",)
+    with mock.patch.object(sys, "path", [*sys.path]):
+        assert printed_by(ast.unparse(folded(ast.parse(case.source), case.files))) == "1"
 
 
 def after_first(propose, code):
@@ -126,25 +207,42 @@ def test_a_local_variable_is_left_over_whatever_other_functions_read():
     assert "print" in ast.unparse(left)
 
 
-def observe(code):
-    lines = []
-    with (
-        mock.patch.dict(sys.modules, {OBSERVER: observer}),
-        mock.patch.multiple(observer, reported=set(), __name__=OBSERVER),
-        mock.patch("os.write", lambda _, line: lines.append(line.decode())),
-        contextlib.suppress(Exception),
-    ):
-        printed_by(code)
-    return "".join(lines)
+@pytest.fixture
+def observe(tmp_path, monkeypatch):
+    record = tmp_path / "observed"
+    monkeypatch.setitem(sys.modules, OBSERVER, observer)
+    monkeypatch.setattr(observer, "RECORD", record)
+
+    def run(code):
+        record.write_text("")
+        monkeypatch.setattr(observer, "reported", set())
+        with contextlib.suppress(Exception):
+            printed_by(code)
+        return record.read_text()
+
+    return run
 
 
-def test_the_lines_that_never_ran_go_at_once():
+def test_the_lines_that_never_ran_are_found(observe):
     tree = ast.parse("class A:\n  def f(self): pass\nif A:\n  x = 1\nelse:\n  x = 2\n1 / 0\nx = 3")
-    left = ast.unparse(edited(tree, Observed(tree, observe).without_unused_code()))
-    assert left == "class A:\n    pass\nif A:\n    x = 1\n1 / 0"
+    never_ran = Observed(tree, observe).never_ran()
+    assert set(map(ast.unparse, never_ran)) == {"def f(self):\n    pass", "x = 2", "x = 3"}
 
 
-def test_the_search_runs_only_smaller_candidates_that_define_their_names():
+def test_unused_code_goes_in_few_checks_though_a_part_of_it_is_needed(observe):
+    start = "".join(f"def unused_{n}(x):\n    if x:\n        return {n}\n" for n in range(40))
+    start += "def backend():\n    return 'runs only when compiled'\nprint(backend)"
+    checked = []
+
+    def has_bug(candidate):
+        checked.append(candidate.code)
+        return "only when compiled" in candidate.code
+
+    Search(Candidate(ast.unparse(ast.parse(start))), has_bug, lambda c: observe(c.code)).run()
+    assert next(n for n, code in enumerate(checked) if "unused" not in code) < 15
+
+
+def test_the_search_runs_only_smaller_candidates_that_define_their_names(observe):
     start = """
 import argparse, math
 class Model:

@@ -1,4 +1,4 @@
-"""Prints the first value of each expression as code, for a script that `reduce` has rewritten."""
+"""Records the first value of each expression as code, for a script that `reduce` has rewritten."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from typing import Any
 
 MAX_ITEMS = 8
 MAX_TEXT = 300
+# Not the script's output, of which only the start and the end are kept.
+RECORD = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "observed")
 
 reported: set[int] = set()
 
@@ -42,5 +44,6 @@ def seen(number: int, value: Any) -> Any:
             code = as_code(value)
         except Exception:
             code = ""
-        os.write(2, f"{__name__} {number} {code if len(code) <= MAX_TEXT else ''}\n".encode())
+        with open(RECORD, "a", encoding="ascii") as record:
+            record.write(f"{number} {code if len(code) <= MAX_TEXT else ''}\n")
     return value

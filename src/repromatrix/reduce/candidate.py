@@ -10,7 +10,7 @@ from repromatrix.cases.block import write_block
 from repromatrix.cases.checkout import Files
 from repromatrix.model.case import DEFAULT_TIMEOUT, Case
 from repromatrix.model.cell import Pins
-from repromatrix.reduce.trees import with_first
+from repromatrix.reduce.trees import edited, names_in, with_first
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,12 @@ class Candidate:
             "requires-python": case.requires_python,
             "dependencies": [f"torch=={torch}", *self.dependencies],
         }
-        code = ast.unparse(with_first(ast.parse(self.code), "\n".join(self._set_up())))
+        tree = ast.parse(self.code)
+        if self.files:
+            # The files are not beside the script. Setting __file__ would mislead multiprocessing.
+            own = (name for name in names_in(tree) if name.id == "__file__")
+            tree = edited(tree, dict.fromkeys(own, ast.Constant("./repro.py")))
+        code = ast.unparse(with_first(tree, "\n".join(self._set_up())))
         # ast.unparse puts a blank line between a class and its first method.
         code = re.sub(r"(?m)^( *class .*:\n)\n", r"\1", code)
         return write_block(top, settings) + code + "\n"
@@ -53,8 +58,6 @@ class Candidate:
         if not self.files:
             return
         yield "import pathlib, tempfile\nos.chdir(tempfile.mkdtemp())"
-        if "__file__" in self.code:
-            yield "__file__ = os.path.abspath('repro.py')"
         if any(name.endswith(".py") for name, _ in self.files):
             yield "import sys\nsys.path.insert(0, os.getcwd())"
         for folder in sorted({str(PurePosixPath(name).parent) for name, _ in self.files} - {"."}):

@@ -2,29 +2,28 @@
 
 import ast
 import builtins
+import copy
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from repromatrix.cases.checkout import Files
-from repromatrix.cases.syntax import parsed
-from repromatrix.reduce.trees import Definition, Edit, edited, imported_as, with_first
-
-_MAIN = "__main__"
-_COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-_SCOPES = Definition | ast.Lambda | _COMPREHENSIONS
-_Import = ast.Import | ast.ImportFrom
+from repromatrix.reduce.modules import MAIN, Module, Modules
+from repromatrix.reduce.scopes import bound_in, locals_at, name_bound_by
+from repromatrix.reduce.trees import Edit, edited, imported_as, with_first
 
 
 @dataclass(eq=False)
-class _Module:
-    name: str
-    path: str
-    tree: ast.Module
-    # Its imports from the project: by local name, the module and the attribute, if one is named.
-    imports: dict[str, tuple[str, str]] = field(default_factory=dict)
-    # Each of its own global names, and the name that it has in the folded script.
-    names: dict[str, str] = field(default_factory=dict)
+class _Global:
+    """A global name of one module."""
+
+    nodes: list[ast.AST] = field(default_factory=list)
+    # What it is bound to: the full name of each import, or else its own.
+    values: set[str] = field(default_factory=set)
+    # The local names at its uses, none of which it can take.
+    hidden_by: set[str] = field(default_factory=set)
+
+
+_Key = tuple[Module, str]
 
 
 def with_arguments(tree: ast.Module, arguments: tuple[str, ...]) -> ast.Module:
@@ -33,170 +32,124 @@ def with_arguments(tree: ast.Module, arguments: tuple[str, ...]) -> ast.Module:
 
 def folded(script: ast.Module, files: Files) -> ast.Module:
     """Each module's code stands where it is first imported, and all share one namespace."""
-    project = _Project(script, files)
-    statements = project.load(_MAIN)
-    project.choose_names()
-    edit = {old: new for one in project.loaded.values() for old, new in project.edit(one).items()}
-    body = edited(ast.Module(statements, []), edit).body
-    distinct = {ast.dump(one) if isinstance(one, _Import) else one: one for one in body}
-    return with_first(ast.Module(list(distinct.values()), []), "")
+    modules = Modules(script, files)
+    namespace = _Namespace(modules.loaded)
+    body = edited(ast.Module(modules.statements, []), namespace.edit()).body
+    is_import = ast.Import | ast.ImportFrom
+    distinct = {ast.dump(one) if isinstance(one, is_import) else one: one for one in body}
+    body = [one for one in distinct.values() if not isinstance(one, ast.Pass)]
+    return with_first(ast.Module(body, []), namespace.shadowed_builtins())
 
 
-class _Project:
-    def __init__(self, script: ast.Module, files: Files) -> None:
-        self.modules = {_MAIN: _Module(_MAIN, "", script)}
-        self.loaded: dict[str, _Module] = {}
-        self._own_imports: set[ast.AST] = set()
-        for path, data in files:
-            name = path.removeprefix("src/").removesuffix(".py").removesuffix("/__init__")
-            parts = name.split("/")
-            if path.endswith(".py") and (tree := parsed(data.decode("utf-8-sig", "replace"))):
-                self.modules[".".join(parts)] = _Module(".".join(parts), path, tree)
-                # A folder with no __init__.py is a package too.
-                for package in (".".join(parts[:end]) for end in range(1, len(parts))):
-                    self.modules.setdefault(package, _Module(package, "", ast.Module([], [])))
+class _Namespace:
+    def __init__(self, modules: dict[str, Module]) -> None:
+        self._modules = modules
+        self._bound = {one: bound_in(ast.Module(one.body, [])) for one in modules.values()}
+        self._globals: dict[_Key, _Global] = defaultdict(_Global)
+        self._modules_as_values: dict[ast.AST, Module] = {}
+        for module in modules.values():
+            self._find_uses(module)
+        self._names = self._choose_names()
 
-    def load(self, name: str) -> list[ast.stmt]:
-        """The statements that importing this module would run, in their order."""
-        if name not in self.modules:
-            return []
-        statements = self.load(name.rpartition(".")[0])
-        if name not in self.loaded:
-            module = self.loaded[name] = self.modules[name]
-            for statement in module.tree.body:
-                for node in ast.walk(statement):
-                    if isinstance(node, _Import):
-                        statements += self._import(module, node)
-                statements.append(statement)
-        return statements
-
-    def _import(self, module: _Module, node: _Import) -> list[ast.stmt]:
-        statements = []
-        for alias in node.names:
-            source = _source_of(module, node) if isinstance(node, ast.ImportFrom) else alias.name
-            if source not in self.modules:
-                continue
-            self._own_imports.add(alias)
-            statements += self.load(source)
-            if isinstance(node, ast.Import):
-                local = imported_as(alias)
-                module.imports[local] = (source if alias.asname else local, "")
-            elif alias.name == "*":
-                public = [name for name in self._exports(source) if not name.startswith("_")]
-                module.imports |= {name: (source, name) for name in public}
-            else:
-                statements += self.load(f"{source}.{alias.name}")
-                module.imports[imported_as(alias)] = (source, alias.name)
-        return statements
-
-    def _exports(self, name: str) -> list[str]:
-        return sorted({*self._bound_in(self.modules[name].tree), *self.modules[name].imports})
-
-    def _bindings(self, nodes: Iterator[ast.AST]) -> Iterator[tuple[str, str]]:
-        """Each name that these nodes bind, with what it imports if it is an import."""
-        for node in nodes:
-            if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-                yield node.id, ""
-            elif isinstance(node, ast.arg):
-                yield node.arg, ""
-            elif isinstance(node, Definition | ast.ExceptHandler) and node.name:
-                yield node.name, ""
-            elif isinstance(node, _Import):
-                for alias in (one for one in node.names if one not in self._own_imports):
-                    path = alias.name if alias.asname else imported_as(alias)
-                    yield imported_as(alias), f"{getattr(node, 'module', '')}.{path}"
-
-    def _bound_in(self, scope: ast.AST) -> set[str]:
-        is_module = isinstance(scope, ast.Module)
-        nodes = ast.walk(scope) if is_module else _in_scope(scope)
-        declared = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
-        bound = {name for name, _ in self._bindings(_in_scope(scope))} - {"*"}
-        return bound | declared if is_module else bound - declared
-
-    def choose_names(self) -> None:
-        """A name gets its module's as a prefix if another module binds it to something else."""
-        meanings = defaultdict(set, {name: {"builtins"} for name in vars(builtins)})
-        for module in self.loaded.values():
-            for name, origin in self._bindings(ast.walk(module.tree)):
-                meanings[name].add(origin or module.name)
-        for module in self.loaded.values():
-            prefix = "" if module.name == _MAIN else module.name.replace(".", "_") + "_"
-            for name in self._bound_in(module.tree):
-                module.names[name] = prefix + name if len(meanings[name]) > 1 else name
-
-    def _look_up(self, module: _Module, name: str, depth: int = 0) -> _Module | str | None:
-        """A module of the project, or a name in the folded script. Imports may form a circle."""
-        if name in module.imports and depth < len(self.loaded):
+    def _look_up(self, module: Module, name: str, depth: int = 0) -> Module | _Key:
+        """Follows imports to where the name is bound. They may form a circle."""
+        if name in self._bound[module]:
+            return module, name
+        if name in module.imports and depth < len(self._modules):
             source, attribute = module.imports[name]
             if not attribute:
-                return self.modules[source]
-            if (source, attribute) != (module.name, name) and name not in module.names:
-                return self._look_up(self.modules[source], attribute, depth + 1)
-        return module.names.get(name) or self.loaded.get(f"{module.name}.{name}")
+                return self._modules[source]
+            if (source, attribute) != (module.name, name):
+                return self._look_up(self._modules[source], attribute, depth + 1)
+        return self._modules.get(f"{module.name}.{name}") or (module, name)
 
-    def _meaning(self, module: _Module, node: ast.AST, hidden: set[str]) -> _Module | str | None:
-        if isinstance(node, ast.Name) and node.id not in hidden:
-            is_known = node.id in module.names or node.id in module.imports
-            return self._look_up(module, node.id) if is_known else None
-        if isinstance(node, ast.Attribute):
-            owner = self._meaning(module, node.value, hidden)
-            return self._look_up(owner, node.attr) if isinstance(owner, _Module) else None
-        return None
+    def _meaning(self, module: Module, node: ast.AST, local: set[str]) -> Module | _Key | None:
+        if isinstance(node, ast.Attribute) and node.attr != "__dict__":
+            owner = self._meaning(module, node.value, local)
+            return self._look_up(owner, node.attr) if isinstance(owner, Module) else None
+        name = node.id if isinstance(node, ast.Name) else name_bound_by(node)
+        is_local = name in local or isinstance(node, ast.arg)
+        return self._look_up(module, name) if name and not is_local else None
 
-    def edit(self, module: _Module) -> Edit:
-        """Renames its definitions in place. Returns the edit for its imports and references."""
-        edit: Edit = {}
-        constants = {"__name__": module.name, "__file__": module.path} if module.path else {}
-
-        def visit(node: ast.AST, hidden: set[str], enclosing: set[str]) -> None:
-            """`hidden` are the names that are not global here, and `enclosing` in a method here."""
-            meaning = self._meaning(module, node, hidden)
-            if isinstance(meaning, _Module):
-                edit[node] = self._as_namespace(meaning)
-            elif meaning and isinstance(node, ast.Name | ast.Attribute):
-                edit[node] = ast.Name(meaning, node.ctx)
-            elif isinstance(node, ast.Name) and node.id in constants:
-                edit[node] = ast.Constant(constants[node.id])
-            elif isinstance(node, ast.Global):
-                node.names = [module.names[name] for name in node.names]
-            elif isinstance(node, _Import):
-                node.names = [alias for alias in node.names if alias not in self._own_imports]
-                edit.update({} if node.names else {node: []})
+    def _find_uses(self, module: Module) -> None:
+        values: dict[ast.AST, str] = {}
+        skipped: set[ast.AST] = set()
+        for node, local in locals_at(ast.Module(module.body, [])).items():
+            if isinstance(node, ast.Import | ast.ImportFrom):
                 for alias in node.names:
-                    name = imported_as(alias)
-                    if name not in hidden and module.names.get(name, name) != name:
-                        alias.asname = module.names[name]
-            elif isinstance(node, _SCOPES):
-                if isinstance(node, Definition) and node.name not in hidden:
-                    node.name = module.names[node.name]
-                inner = enclosing | self._bound_in(node)
-                for child in ast.iter_child_nodes(node):
-                    # Defaults, decorators and base classes belong to the scope around it.
-                    if isinstance(node, Definition) and not isinstance(child, ast.stmt):
-                        visit(child, hidden, enclosing)
-                    else:
-                        visit(child, inner, enclosing if isinstance(node, ast.ClassDef) else inner)
-            else:
-                for child in ast.iter_child_nodes(node):
-                    visit(child, hidden, enclosing)
+                    values[alias] = ".".join(filter(None, module.target_of(node, alias)))
+            elif isinstance(node, ast.Subscript) and ast.unparse(node) == "sys.modules[__name__]":
+                # The script's own module now holds what it is looking for.
+                skipped.add(node.slice)
+            meaning = None if node in skipped else self._meaning(module, node, local)
+            if meaning and isinstance(node, ast.Attribute):
+                skipped |= set(ast.walk(node))
+            if isinstance(meaning, Module):
+                self._modules_as_values[node] = meaning
+            elif meaning:
+                found = self._globals[meaning]
+                found.nodes.append(node)
+                found.hidden_by |= local
+                if not isinstance(getattr(node, "ctx", None), ast.Load):
+                    found.values.add(values.get(node) or f"{meaning[0].name}:{meaning[1]}")
 
-        visit(module.tree, set(), set())
+    def _choose_names(self) -> dict[_Key, str]:
+        """A name gets its module's as a prefix only if it is taken for something else."""
+
+        def rank(key: _Key) -> tuple[bool, bool, bool]:
+            """Neither a builtin nor the `a` of `import a.b` can have another name."""
+            values = self._globals[key].values
+            return bool(values), values != {key[1]}, key[0].name != MAIN
+
+        names, taken = {}, dict[str, set[str]]()
+        bound = (
+            key for key, one in self._globals.items() if one.values or key[1] in vars(builtins)
+        )
+        for module, name in sorted(bound, key=rank):
+            found, new = self._globals[module, name], name
+            while taken.get(new, found.values) != found.values or new in found.hidden_by:
+                new = f"{module.name.strip('_').replace('.', '_')}_{new}"
+            names[module, name], taken[new] = new, found.values
+        return names
+
+    def shadowed_builtins(self) -> str:
+        """A module may read a builtin before it binds that name, as in print = partial(print)."""
+        renamed = ((old, new) for (_, old), new in self._names.items() if old != new)
+        return "\n".join(f"{new} = {old}" for old, new in renamed if old in vars(builtins))
+
+    def edit(self) -> Edit:
+        edit: Edit = {node: self._as_value(one) for node, one in self._modules_as_values.items()}
+        for (module, name), found in self._globals.items():
+            constants = {} if found.values else _constants_of(module)
+            for node in found.nodes:
+                new = _renamed(node, self._names.get((module, name), name))
+                edit[node] = ast.Constant(constants[name]) if name in constants else new
+        for module in self._modules.values():
+            for node in ast.walk(ast.Module(module.body, [])):
+                if isinstance(node, ast.Global):
+                    edit[node] = ast.Global([self._names.get((module, n), n) for n in node.names])
         return edit
 
-    def _as_namespace(self, module: _Module) -> ast.expr:
+    def _as_value(self, module: Module) -> ast.expr:
         """For a module that is used as a value, as in getattr(models, name)."""
-        members = {name: self._look_up(module, name) for name in self._exports(module.name)}
-        given = ", ".join(f"{k}={v}" for k, v in members.items() if isinstance(v, str))
+        members = {name: self._look_up(module, name) for name in module.names()}
+        names = {name: self._names.get(key) for name, key in members.items() if type(key) is tuple}
+        given = ", ".join(f"{name}={new}" for name, new in names.items() if new)
         return ast.parse(f"__import__('types').SimpleNamespace({given})", mode="eval").body
 
 
-def _source_of(module: _Module, node: ast.ImportFrom) -> str:
-    package = module.name.split(".") + [""] * module.path.endswith("__init__.py")
-    return ".".join(filter(None, [*package[: -node.level], node.module]))
+def _constants_of(module: Module) -> dict[str, str | None]:
+    constants = {"__doc__": ast.get_docstring(module.tree, clean=False)}
+    if module.name == MAIN:
+        return constants
+    return constants | {"__name__": module.name, "__file__": f"./{module.path}"}
 
 
-def _in_scope(scope: ast.AST) -> Iterator[ast.AST]:
-    for child in ast.iter_child_nodes(scope):
-        yield child
-        if not isinstance(child, _SCOPES):
-            yield from _in_scope(child)
+def _renamed(node: ast.AST, name: str) -> ast.AST:
+    if isinstance(node, ast.Name | ast.Attribute):
+        return ast.Name(name, node.ctx)
+    if isinstance(node, ast.alias):
+        return node if imported_as(node) == name else ast.alias(node.name, name)
+    renamed = copy.copy(node)
+    vars(renamed)["name"] = name
+    return renamed

@@ -1,6 +1,6 @@
 """What one run of a script shows: the statements that ran, and the values of its expressions.
 
-The script is rewritten to print these as it goes, so that they outlast a crash. It has to run with
+The script is rewritten to record these as it goes, so that they outlast a crash. It has to run with
 compiling switched off, or Dynamo would run its functions unseen.
 """
 
@@ -19,7 +19,7 @@ _WORTH_REPLACING = ast.Name | ast.Attribute | ast.Subscript | ast.Call | ast.Bin
 
 class Observed:
     def __init__(self, tree: ast.Module, run: Callable[[str], str]) -> None:
-        """`run` runs a script, and returns its output."""
+        """`run` runs a script, and returns what the observer has recorded."""
         statements = (node for node in ast.walk(tree) if isinstance(node, ast.stmt))
         self._statements = [one for one in statements if not is_future(one)]
         expressions = list(_expressions(tree))
@@ -28,8 +28,8 @@ class Observed:
             edit[statement] = [ast.Expr(_seen(number, ast.Constant(0))), statement]
         for number, (_, node) in enumerate(expressions, len(self._statements)):
             edit[node] = _seen(number, node)
-        output = run(ast.unparse(with_first(edited(tree, edit), f"import {OBSERVER}")))
-        seen = {int(n): text for n, text in re.findall(rf"{OBSERVER} (\d+) (.*)", output)}
+        record = run(ast.unparse(with_first(edited(tree, edit), f"import {OBSERVER}")))
+        seen = {int(n): text for n, text in re.findall(r"(?m)^(\d+) (.*)", record)}
         self._ran = {one for number, one in enumerate(self._statements) if number in seen}
         # By text, so that the values still apply once the script has been edited.
         self._values = {
@@ -38,14 +38,15 @@ class Observed:
             if seen.get(number)
         }
 
-    def without_unused_code(self) -> Edit:
-        """For the observed tree: drops all that never ran, the uncalled methods and docstrings."""
+    def never_ran(self) -> list[ast.stmt]:
+        """Lists the outermost statements that never ran, the uncalled methods and docstrings."""
         ran = self._ran
         classes = (one for one in self._statements if isinstance(one, ast.ClassDef))
         methods = (m for one in classes for m in one.body if isinstance(m, ast.FunctionDef))
-        unused: list[ast.stmt] = [m for m in methods if m.body[0] not in ran]
-        unused += [one for one in self._statements if one not in ran or _is_docstring(one)]
-        return {statement: [] for statement in unused}
+        unused: set[ast.stmt] = {m for m in methods if m.body[0] not in ran}
+        unused |= {one for one in self._statements if one not in ran or _is_docstring(one)}
+        unused -= {inner for one in unused for inner in ast.walk(one) if inner is not one}
+        return [one for one in self._statements if one in unused]
 
     def literal_values(self, tree: ast.Module) -> Iterator[Edit]:
         """Puts a value in place of the code that gave it, such as an option or a batch of data."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 # Its `minimize` also shortens each string and renames each variable, which takes most of the
 # checks and leaves a script that is harder to read.
@@ -24,10 +24,12 @@ from repromatrix.reduce.trees import (
     plain_mistakes,
     size_of,
     statements_in,
+    unused,
     without_leftovers,
 )
 
 _Step = Callable[[], object]
+T = TypeVar("T")
 
 
 class _Statements(MinimizeStructure):
@@ -57,11 +59,11 @@ class Search:
         self,
         start: Candidate,
         has_bug: Callable[[Candidate], bool],
-        output_of: Callable[[Candidate], str],
+        observe: Callable[[Candidate], str],
     ) -> None:
-        """Both functions run a candidate. `output_of` does so with compiling switched off."""
+        """Both functions run a candidate. `observe` is as `Observed` needs it."""
         self.best = start
-        self._has_bug, self._output_of = has_bug, output_of
+        self._has_bug, self._run_observed = has_bug, observe
         self._tree = ast.parse(start.code)
         self._mistakes = plain_mistakes(self._tree)
         self._rejected: set[str] = set()
@@ -76,7 +78,8 @@ class Search:
             end_at_failure()
             self._repeat(edits.fewer_steps)
         self._drop_files()
-        self._offer_edit(self._observe().without_unused_code())
+        self._drop(self._observe().never_ran())
+        self._drop(list(unused(self._tree)))
         inline: list[_Step] = [
             partial(self._repeat, edits.inlined_definitions),
             partial(self._repeat, edits.inlined_variables),
@@ -108,7 +111,17 @@ class Search:
         return self.best != before
 
     def _observe(self) -> Observed:
-        return Observed(self._tree, lambda code: self._output_of(replace(self.best, code=code)))
+        return Observed(self._tree, lambda code: self._run_observed(replace(self.best, code=code)))
+
+    def _drop(self, statements: list[ast.stmt]) -> None:
+        """Drops them at once, or else all but the few that are needed after all."""
+        tree = self._tree
+
+        def can_do_with(kept: tuple[ast.stmt, ...]) -> bool:
+            edit: Edit = {one: [] for one in statements if one not in kept}
+            return self._offer(without_leftovers(edited(tree, edit), tree), must_shorten=False)
+
+        _keep_fewest(tuple(statements), can_do_with)
 
     def _drop_files(self) -> None:
         self.best = with_fewer("files", self.best, self._has_bug)
@@ -179,11 +192,19 @@ def _as_text(part: ast.AST | list[ast.stmt]) -> object:
 
 def with_fewer(field: str, best: Candidate, has_bug: Callable[[Candidate], bool]) -> Candidate:
     """Drops those of a candidate's files, dependencies or variables that it can do without."""
-    groups = [getattr(best, field)] if getattr(best, field) else []
+
+    def with_only(kept: Any) -> Candidate:
+        return replace(best, **{field: kept})
+
+    return with_only(_keep_fewest(getattr(best, field), lambda kept: has_bug(with_only(kept))))
+
+
+def _keep_fewest(items: tuple[T, ...], will_do: Callable[[tuple[T, ...]], bool]) -> tuple[T, ...]:
+    """Tries without all of them, and then without each half of a group that is needed."""
+    groups = [items] if items else []
     for group in groups:
-        rest: Any = tuple(one for one in getattr(best, field) if one not in group)
-        if has_bug(fewer := replace(best, **{field: rest})):
-            best = fewer
+        if will_do(rest := tuple(one for one in items if one not in group)):
+            items = rest
         elif half := len(group) // 2:
             groups += [group[:half], group[half:]]
-    return best
+    return items
