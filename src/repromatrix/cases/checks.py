@@ -130,7 +130,7 @@ def set_up_tests(tree: ast.Module) -> dict[Test, bool]:
         names = _names_given(statement)
         if names and mentions(statement, gpu_names) and not holds_work([statement]):
             gpu_names |= names
-        elif names and _only_looks_at_install(statement):
+        elif names and looks_at_install(statement):
             set_up_names |= names
     # An assertion that something is absent is a check: a script has no need of a missing GPU.
     tests = (
@@ -173,10 +173,10 @@ def _names_given(statement: ast.stmt) -> set[str]:
     return {n.id for n in targets if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
 
 
-def _only_looks_at_install(statement: ast.stmt) -> bool:
+def looks_at_install(statement: ast.stmt) -> bool:
     match statement:
-        case ast.Assign(value=value) | ast.FunctionDef(body=[ast.Return(ast.expr() as value)]):
-            return bool(_ABOUT_INSTALL.search(ast.unparse(value)))
+        case ast.Assign(value=value) | ast.If(value) | ast.FunctionDef(body=[ast.Return(value)]):
+            return bool(value and _ABOUT_INSTALL.search(ast.unparse(value)))
         case ast.Try(body=[ast.Import() | ast.ImportFrom(), *rest]):
             return not holds_work(rest)
     return False

@@ -97,7 +97,7 @@ def _work_in(files: Sequence[_File]) -> _Work:
     tidying = {node for _, one in statements for node in walk(getattr(one, "finalbody", ()))}
 
     def is_work(file: _File, one: ast.stmt) -> bool:
-        if one in tidying or checks.stops(one):
+        if one in tidying or checks.stops(one) or checks.looks_at_install(one):
             return False
         if isinstance(one, ast.Assert):
             # A bare flag may only say that a function gave up.
@@ -125,7 +125,8 @@ def trace_of(seen: Lines, sources: Mapping[str, str], script: str) -> Trace:
     nodes = (n for f in every for n in f.nodes_that_ran if isinstance(n, ast.Attribute | ast.Name))
     used = names_used(ast.Module([*imports, *map(ast.Expr, nodes)], []))
     last = checks.last_step(main.tree)
-    guard, wants_gpu = ("", False) if seen.is_incomplete else _guard(every, work)
+    ran_check = _ran_check(main, every, work)
+    guard, wants_gpu = ("", False) if seen.is_incomplete else _guard(every, work, ran_check)
     failed_lines = [line for (name, line), _ in seen.exceptions[-1:] if name == script]
     lines = main.source.split("\n")
     return Trace(
@@ -134,7 +135,7 @@ def trace_of(seen: Lines, sources: Mapping[str, str], script: str) -> Trace:
         never_called=_never_called(main),
         guard=guard,
         guard_wants_gpu=wants_gpu,
-        ran_check=_ran_check(main, every, work),
+        ran_check=ran_check,
         printed_result=any(f.has_run(call) for f in every for call in checks.result_prints(f.tree)),
         failed_at_last_step=bool(last and any(_holds(last, line) for line in failed_lines)),
         reached_left_out=any(checks.LEFT_OUT in "".join(lines[n - 1 : n]) for n in main.times),
@@ -178,7 +179,7 @@ def _never_called(file: _File) -> str:
     return next(iter(entries), "")
 
 
-def _guard(files: Sequence[_File], work: _Work) -> tuple[str, bool]:
+def _guard(files: Sequence[_File], work: _Work, ran_check: bool | None) -> tuple[str, bool]:
     """The set-up condition that kept the script from its work, and whether it asks for a GPU."""
     tests = [(f, test, asks) for f in files for test, asks in checks.set_up_tests(f.tree).items()]
     ran = [(file, test, asks) for file, test, asks in tests if file.has_run(test)]
@@ -194,7 +195,12 @@ def _guard(files: Sequence[_File], work: _Work) -> tuple[str, bool]:
     elif work.last_time < 0 or any(isinstance(one, ast.Return | ast.Continue) for one in taken):
         has_stopped = work.is_some_undone and bool(branches)
     else:
-        has_stopped = bool(taken) and any(checks.does_work(o) for o in branches if o not in taken)
+        # What needs a GPU may be an extra. What needs another torch is likely to be the point.
+        needs_other_torch = mentions(test.test, {"torch"}) and not (asks_for_gpu or ran_check)
+        is_turned_away = bool(taken) or needs_other_torch
+        has_stopped = is_turned_away and any(
+            checks.does_work(o) for o in branches if o not in taken
+        )
     return (first_line(ast.unparse(test.test), 100), asks_for_gpu) if has_stopped else ("", False)
 
 

@@ -170,7 +170,7 @@ def doubt_about_pass(
                 if compared.code is Code.EAGER_RUN_FAILED:
                     return compared
             case PrintsWrongOutput(_, right) if not printed_right_output(symptom, evidence):
-                line = first_line(evidence.own_output.rpartition("\n")[2], 100)
+                line = first_line(evidence.own_output.rpartition("\n")[2])
                 return Reason(
                     Code.NEITHER_OUTPUT if right else Code.NO_RIGHT_OUTPUT, {"line": line}
                 )
