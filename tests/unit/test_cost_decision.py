@@ -82,6 +82,17 @@ def test_compile_time_is_told_from_run_time():
     assert (second.measure, second.decision) == ("run time", Decision.SAME)
 
 
+def test_compile_time_that_only_one_version_tells_apart_is_no_difference():
+    (only,) = estimates(repeated(Usage(6), Usage(1, 5)), Slower())
+    assert (only.measure, only.decision) == ("run time", Decision.SAME)
+
+
+def test_a_long_compile_hides_no_slower_run():
+    first = estimates(repeated(Usage(1, 30), Usage(3, 30)), Slower())[0]
+    assert (first.measure, first.decision) == ("run time", Decision.DIFFERENT)
+    assert len(estimates(repeated(Usage(0.1, 30), Usage(0.3, 30)), Slower())) == 1
+
+
 def test_what_torch_sets_up_at_first_use_is_no_difference():
     tiny = repeated(Usage(0.002, memory=2 * 10**6), Usage(0.02, memory=9 * 10**6))
     assert not estimates(tiny, Slower())

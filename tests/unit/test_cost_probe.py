@@ -53,6 +53,10 @@ def watch(tmp_path):
         ("work(1)\nassert time.time() < 99.0", {}),
         ("import timeit\ntimeit.repeat(lambda: work(2), number=3)", {"line 2": 2}),
         (
+            "import timeit\ncold = [9]\ntimeit.repeat(lambda: work((cold or [1]).pop()), number=1)",
+            {"line 3": 1},
+        ),
+        (
             "import timeit\nfor size in 1, 9: timeit.repeat(lambda: work(size), number=3)",
             {"line 2": 5, "line 2, part 1 of 2": 1, "line 2, part 2 of 2": 9},
         ),

@@ -31,8 +31,8 @@ _BUSY_ROUNDS = 3
 _LEAST_DIFFERENCE = {RUN_TIME: 0.03, COMPILE_TIME: 0.1, MEMORY: 16e6, GPU_MEMORY: 1e6}
 # On the host, starting CUDA takes hundreds of MB, and another amount in each release.
 _LEAST_BESIDE_CUDA = 500e6
-# The run time left beside compiling is mostly the compiler's set-up, if it is below this share.
-_LEAST_SHARE_OF_TIME = 0.2
+# Run time includes the compiler's set-up: up to this share of compile time, or these seconds.
+_SET_UP_SHARE, _SET_UP_SECONDS = 0.2, 0.5
 # A section has many parts, so one counts only if it differs this much more than the whole does.
 _PART_STANDS_OUT = 1.5
 
@@ -41,7 +41,7 @@ def estimates(rounds: Sequence[Round], cost: Cost) -> list[Estimate]:
     """One for each measure that is large enough to compare, with the one that decides first."""
     found = [
         one
-        for measure in (_measures(rounds[0][0], cost) if rounds else ())
+        for measure in (_measures(rounds[0], cost)[0] if rounds else ())
         if (one := estimate_of(rounds, cost, measure))
         and max(median(one.old), median(one.new)) >= 2 * _least_difference(measure, rounds[0][0])
     ]
@@ -57,7 +57,7 @@ def estimates(rounds: Sequence[Round], cost: Cost) -> list[Estimate]:
 
 def estimate_of(rounds: Sequence[Round], cost: Cost, measure: str) -> Estimate | None:
     """It is None if too few rounds have this measure on both sides."""
-    measured = [(_measures(a, cost), _measures(b, cost)) for a, b in usable_rounds(rounds, cost)]
+    measured = [_measures(both, cost) for both in usable_rounds(rounds, cost)]
     values = [(a[measure], b[measure]) for a, b in measured if measure in a and measure in b]
     if len(values) < MIN_ROUNDS:
         return None
@@ -84,18 +84,23 @@ def needs_more_rounds(rounds: Sequence[Round], cost: Cost) -> bool:
     return usable < MIN_ROUNDS or (Decision.MEASURE_MORE in decisions and usable < most)
 
 
-def _measures(usage: Usage, cost: Cost) -> dict[str, float]:
-    """What a script times itself is what its author means, so nothing else counts then."""
+def _measures(both: Round, cost: Cost) -> list[dict[str, float]]:
     if not isinstance(cost, Slower):
-        return {MEMORY: usage.memory, GPU_MEMORY: usage.gpu_memory}
-    return dict(usage.timings) or {RUN_TIME: usage.seconds, COMPILE_TIME: usage.compile_seconds}
+        return [{MEMORY: one.memory, GPU_MEMORY: one.gpu_memory} for one in both]
+    # What a script times itself is what its author means, so nothing else counts then.
+    if all(one.timings for one in both):
+        return [dict(one.timings) for one in both]
+    if all(one.compile_seconds for one in both):
+        return [{RUN_TIME: one.seconds, COMPILE_TIME: one.compile_seconds} for one in both]
+    # A version may compile without the timers that the probe knows.
+    return [{RUN_TIME: one.seconds + one.compile_seconds} for one in both]
 
 
 def _least_difference(measure: str, usage: Usage) -> float:
     # A single pass is as open to set-up and to pauses as a whole run is.
     least = _LEAST_DIFFERENCE.get(RUN_TIME if ", pass " in measure else measure, 0)
     if measure == RUN_TIME:
-        return max(least, _LEAST_SHARE_OF_TIME * usage.compile_seconds)
+        return max(least, min(_SET_UP_SHARE * usage.compile_seconds, _SET_UP_SECONDS))
     return _LEAST_BESIDE_CUDA if measure == MEMORY and usage.gpu_memory else least
 
 

@@ -159,7 +159,7 @@ class Code(Enum):
 
     # It ended cleanly, and its case is about time or memory. Only the first is an answer.
     COST = "{standing}"
-    COST_NOT_COMPARED = "it runs, but a cost needs two versions, measured in one run on one machine"
+    COST_NOT_COMPARED = "it runs, and has yet to be compared: that takes two versions in one run"
     COST_TOO_SMALL = "could not tell: its own work is too small to measure: make it do more"
     COST_TOO_NOISY = "could not tell: its runs vary too much (a ratio of {low:.2f} to {high:.2f})"
     COST_UNCLEAR = "could not tell which side it is on: {standing}"

@@ -82,8 +82,10 @@ def watch_timers(folder: str, sections: dict[str, list[Timing]]) -> None:
     def record(source: object, seconds: float, repeats: int = 1) -> None:
         if repeats:
             timing = timing_of(source)
-            timing.seconds += seconds
+            # A timer's best batch counts, since its first may be a warm-up.
+            best = timing.seconds / timing.repeats if timing.repeats else float("inf")
             timing.repeats += repeats
+            timing.seconds = min(best, seconds / repeats) * timing.repeats
 
     def watched(clock: Callable[[], Any], number: Any, unit: float) -> Callable[..., Any]:
         first_looks: dict[float, Any] = {}
