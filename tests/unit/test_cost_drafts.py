@@ -31,6 +31,7 @@ def drafted(title, code, prose=""):
         ("f is slower", TIMED, f"With text I get:\n{OTHER}", "slower"),
         ("f in 2.8", TIMED, "It got slower.", "slower"),
         ("Regression in each call of f", TIMED, "| 2.7.1 | 90 ms |\n| 2.8.0 | 400 ms |", "slower"),
+        ("f in 2.8", TIMED, "After 3 s, the sum is wrong.", ""),
         ("Copying memory is slow", PLAIN, "", "slower"),
         ("A sampler uses a lot of memory", PLAIN, "", "more-memory"),
         ("A sampler needs more memory", "assert len(torch.f()) == 3", "", "more-memory"),

@@ -25,13 +25,14 @@ def cost_in(title: str, text: str, code: str, has_error: bool) -> Topic | None:
     """Returns TIME or MEMORY. A title may leave it to the text to name the cost, or what leaks."""
     topics = topics_of(title)
     measured = {topic for topic, names in _INSTRUMENTS.items() if re.search(names, code)}
-    in_text = topics_of(text) | {topic for topic, unit in _UNITS.items() if re.search(unit, text)}
+    in_text = topics_of(text)
+    if not _is_about_values(text):
+        in_text |= {topic for topic, unit in _UNITS.items() if re.search(unit, text)}
     if Topic.LEAK in topics:
         topics |= (in_text | measured) & {Topic.MEMORY}
     elif topics <= {Topic.REPEATED} and not has_error:
         topics = in_text & measured
-    # A difference in speed is no difference in values.
-    if not topics & {*_INSTRUMENTS} or Topic.VALUES in topics_of(re.sub("(?i)differ", "", title)):
+    if not topics & {Topic.TIME, Topic.MEMORY} or _is_about_values(title):
         return None
     # Memory may grow slowly, and a slow copy may be one of memory.
     is_amount = Topic.MEMORY in topics and bool(_HOW_MUCH.search(title))
@@ -41,6 +42,11 @@ def cost_in(title: str, text: str, code: str, has_error: bool) -> Topic | None:
     # A thread about a cost may quote an error too, and a bigger machine would not run out.
     is_about_error = has_error and Topic.FAILURE in topics and not _OUT_OF_MEMORY.search(text)
     return cost if (is_amount or cost in measured) and not is_about_error else None
+
+
+def _is_about_values(words: str) -> bool:
+    """A difference may be one of speed, so that word does not count."""
+    return Topic.VALUES in topics_of(re.sub("(?i)differ", "", words))
 
 
 def checks_cost(tree: ast.Module, cost: Topic) -> bool:
