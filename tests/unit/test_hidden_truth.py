@@ -170,16 +170,15 @@ def check_views(verdict):
     for (row, start), (column, end) in itertools.permutations(
         zip(table["rows"], VERSIONS, strict=False), 2
     ):
-        effect = effect_of_move(verdict, start, end).effect
-        inferred = effect_of_move(verdict, start, end, infer=True).effect
-        section = f"inferred-{inferred}" if effect == "unmeasured" != inferred else effect
-        if section == "unmeasured" and verdict.at(end).state == "affected":
-            section = "may-break"
+        move = effect_of_move(verdict, start, end)
+        section = "inferred-" * move.is_inferred + move.effect
         assert table["answers"][table["table"][row][column]][0] == section
-        if effect == "fixes":
+        if section == "fixes":
             assert [*tally([verdict], end)] in (["fixed"], ["not reproduced"])
-        if effect in ("breaks", "leaves-broken"):
+        if section in ("breaks", "leaves-broken"):
             assert [*tally([verdict], end)] == ["broken"]
+        is_kept = move.effect in ("breaks", "leaves-broken", "may-break")
+        assert is_kept == (verdict.at(end).state == "affected")
     for version in VERSIONS:
         if any(heading.startswith("Fixed") for heading in headings[version]):
             assert [*tally([verdict], version)] == ["fixed"]

@@ -29,10 +29,10 @@ def constraint_for(verdict):
         ("2.7.1:RRR 2.8.0:PPP", "fixed", "fixes"),
         ("2.7.1:R 2.8.0:P", "unknown", "unmeasured"),
         ("2.7.1:PPP 2.8.0:RRR", "broken", "breaks"),
-        ("2.7.1:P 2.8.0:R", "broken", "unmeasured"),
-        ("2.7.1:PPP 2.8.0:RP", "broken", "unmeasured"),
+        ("2.7.1:P 2.8.0:R", "broken", "may-break"),
+        ("2.7.1:PPP 2.8.0:RP", "broken", "may-break"),
         (f"2.7.1:{'P' * 20} 2.8.0:{'RP' * 10}", "broken", "breaks"),
-        (f"2.7.1:{'P' * 20} 2.8.0:R{'P' * 19}", "broken", "unmeasured"),
+        (f"2.7.1:{'P' * 20} 2.8.0:R{'P' * 19}", "broken", "may-break"),
         ("2.7.1:R 2.8.0:R 2.9.0:P", "broken", "leaves-broken"),
         ("2.7.1:P 2.8.0:P", "not reproduced", "unaffected"),
         ("2.7.1:P 2.8.0:PPP 2.9.0:RRR", "not reproduced", "unaffected"),
@@ -40,12 +40,16 @@ def constraint_for(verdict):
         ("2.6.0:R 2.7.1:P 2.8.0:D", "unknown", "unmeasured"),
         ("2.7.1:RP 2.8.0:P", "unknown", "unmeasured"),
         ("2.6.0:RRR 2.8.0:PPP", "fixed", "unmeasured"),
+        ("2.6.0:PPP 2.7.0:RRR 2.8.0:R", "broken", "probably leaves-broken"),
+        ("2.6.0:R 2.7.1:D 2.8.0:R", "broken", "probably leaves-broken"),
+        ("2.6.0:RRR 2.7.1:P 2.8.0:RRR", "broken", "may-break"),
         ("", "unknown", "unmeasured"),
     ],
 )
 def test_on_2_8_and_from_2_7(text, stands, effect):
     verdict = verdict_of(series(text))
-    assert (standing(verdict, "2.8.0"), effect_of_move(verdict, "2.7.1", "2.8.0").effect) == (
+    move = effect_of_move(verdict, "2.7.1", "2.8.0")
+    assert (standing(verdict, "2.8.0"), "probably " * move.is_inferred + move.effect) == (
         stands,
         effect,
     )
@@ -59,6 +63,20 @@ def test_an_offer_names_what_the_move_breaks_on_one_device_alone():
     (offer,) = Offers([fixed, other], ["2.7.1", "2.8.0"]).for_bug("bug", "2.7.1")
     assert effect_of_move(other, "2.7.1", "2.8.0").effect == "breaks"
     assert offer.breaks == [case]
+
+
+@pytest.mark.parametrize(
+    ("on_cpu", "on_gpu", "effect"),
+    [
+        ("2.7.1:RRR 2.8.0:RRR", "2.7.1:PPP 2.8.0:D", "leaves-broken"),
+        ("2.6.0:RRR 2.9.0:RRR", "2.6.0:P 2.7.1:PPP 2.7.2:RRR 2.9.0:R", "probably breaks"),
+        ("2.7.1:RRR 2.8.0:PPP", "2.5.0:RRR 2.6.0:PPP 2.9.0:P", "probably fixes"),
+    ],
+)
+def test_one_device_shows_a_bug_but_a_fix_is_measured_only_on_all(on_cpu, on_gpu, effect):
+    verdict = verdict_of(series(on_cpu) + series(on_gpu, cuda="cu126"))
+    move = effect_of_move(verdict, "2.7.1", "2.8.0")
+    assert "probably " * move.is_inferred + move.effect == effect
 
 
 def test_a_pass_on_the_cpu_says_nothing_of_a_bug_on_the_gpu():

@@ -312,9 +312,9 @@ def test_a_change_on_main_does_not_decide_a_move_between_releases():
 
 def test_an_old_firm_change_does_not_vouch_for_a_move_across_a_doubtful_one():
     records = series("2.7.1:PPP 2.8.0:RRR 2.9.1:PPP") + series("2.10.0:R 2.11.0.dev1:R")
-    assert effect_of_move(verdict_of(records), "2.7.1", "2.10.0").effect == "unmeasured"
+    assert effect_of_move(verdict_of(records), "2.7.1", "2.10.0").effect == "may-break"
     on_main = verdict_of(series("2.8.0:RRR 2.9.0:PPP 2.10.0.dev1:R"))
-    assert effect_of_move(on_main, "2.9.0", "2.10.0.dev1").effect == "unmeasured"
+    assert effect_of_move(on_main, "2.9.0", "2.10.0.dev1").effect == "may-break"
 
 
 def test_a_bug_that_has_become_rare_is_not_fixed():

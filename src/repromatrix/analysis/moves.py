@@ -1,6 +1,6 @@
-"""What moving from one torch version to another does to a bug."""
+"""What moving from one torch version to another does to a bug. Every view asks here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from repromatrix.analysis.changes import Change
@@ -15,6 +15,8 @@ class Effect(StrEnum):
 
     BREAKS = "breaks"
     LEAVES_BROKEN = "leaves-broken"
+    # The end has the bug, and it is not settled whether the start has.
+    MAY_BREAK = "may-break"
     UNMEASURED = "unmeasured"
     FIXES = "fixes"
     UNAFFECTED = "unaffected"
@@ -36,20 +38,22 @@ class Move:
     changes: tuple[Change, ...] = ()
     # It reproduced or passed on both versions. If the effect is unmeasured, a doubt is the cause.
     is_measured_on_both: bool = False
+    # One of the two versions was not measured, and the effect follows from its neighbours.
+    is_inferred: bool = False
 
 
-def effect_of_move(verdict: Verdict, start: str, end: str, infer: bool = False) -> Move:
-    """What the move does to this bug, going by what was measured on those two versions.
-
-    With `infer`, a version also has the state that the versions on both sides of it share.
-    """
-    moves = [_move_on(timeline, start, end, infer) for timeline in verdict.deciding]
+def effect_of_move(verdict: Verdict, start: str, end: str) -> Move:
+    moves = [_move_on(timeline, start, end) for timeline in verdict.deciding]
     if not verdict.has_bug:
         # With no sign of where the bug lives, a pass anywhere is all there is to say.
         moves = [move for move in moves if move.effect is Effect.UNAFFECTED] or moves
-    return min(
-        moves, key=lambda move: list(Effect).index(move.effect), default=Move(Effect.UNMEASURED)
-    )
+    moves.sort(key=lambda move: (list(Effect).index(move.effect), move.is_inferred))
+    first = moves[0] if moves else Move(Effect.UNMEASURED)
+    # One timeline can show the bug, but it takes all of them to show that it is gone.
+    needs_all = verdict.has_bug and first.effect in (Effect.FIXES, Effect.UNAFFECTED)
+    if needs_all and any(move.is_inferred for move in moves):
+        return replace(first, is_measured_on_both=False, is_inferred=True)
+    return first
 
 
 def is_thinly_measured(measured: int, total: int) -> bool:
@@ -62,18 +66,13 @@ def move_key(verdict: Verdict, version: str) -> tuple[object, ...]:
     order = as_version(version)
     key: list[object] = [order.is_on_main]
     for timeline in verdict.deciding:
-        finding = timeline.at(version)
-        key += [finding.state, finding.is_measured, timeline.outcome_on(version)]
-        key += [tuple(verdict.assumed_pythons(timeline, version))]
-        for change in timeline.changes:
-            key += [
-                change.before.torch < order,
-                order < change.after.torch,
-            ]
+        key += [timeline.at(version), timeline.outcome_on(version)]
+        key += verdict.assumed_pythons(timeline, version)
+        key += [(one.before.torch < order, order < one.after.torch) for one in timeline.changes]
     return tuple(key)
 
 
-def _move_on(timeline: Timeline, start: str, end: str, infer: bool) -> Move:
+def _move_on(timeline: Timeline, start: str, end: str) -> Move:
     before, after = timeline.at(start), timeline.at(end)
     # What happened on main says nothing of a move between two releases, and the reverse.
     lines = {as_version(start).is_on_main, as_version(end).is_on_main}
@@ -82,11 +81,14 @@ def _move_on(timeline: Timeline, start: str, end: str, infer: bool) -> Move:
         for change in timeline.changes
         if change.lies_between(start, end) and {s.torch.is_on_main for s in change.sides} <= lines
     )
-    effect = Effect.UNMEASURED
-    if infer or (before.is_measured and after.is_measured):
-        effect = _EFFECTS.get((before.state, after.state), Effect.UNMEASURED)
+    effect = _EFFECTS.get((before.state, after.state))
     is_explained = changes and all(change.firm for change in changes)
     if effect in (Effect.BREAKS, Effect.FIXES) and not is_explained:
-        effect = Effect.UNMEASURED
+        effect = None
+    if before.is_likely and not before.is_measured and after.state is State.AFFECTED:
+        effect = Effect.LEAVES_BROKEN
+    is_inferred = bool(effect) and not (before.is_measured and after.is_measured)
+    unsettled = Effect.MAY_BREAK if after.state is State.AFFECTED else Effect.UNMEASURED
     outcomes = {timeline.outcome_on(start), timeline.outcome_on(end)}
-    return Move(effect, timeline, changes, bool(timeline.steps) and outcomes <= ABOUT_THE_BUG)
+    is_measured_on_both = bool(timeline.steps) and outcomes <= ABOUT_THE_BUG
+    return Move(effect or unsettled, timeline, changes, is_measured_on_both, is_inferred)

@@ -1,5 +1,6 @@
 """Which release to move to, to be rid of one bug without getting another."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -12,14 +13,12 @@ from repromatrix.model.version import as_version
 
 @dataclass(frozen=True, eq=False)
 class Offer:
-    """A move, and what it costs. A state that follows from both neighbours counts here."""
+    """A move, and the bugs that its end has. Inferred effects count here too."""
 
     start: str
     end: str
     breaks: list[Case]
-    # The end has these, and the start is neither known nor likely to have them.
     may_break: list[Case]
-    # The end has these, and the start has them too, or is likely to.
     stays: list[Case]
     # How many bugs have no verdict on the end, of those that the start is not known to have.
     unknown: int
@@ -64,36 +63,31 @@ class Offers:
         fixes = [end for end in ends if self.state(case, end) is State.CLEAR]
         if not fixes:
             return []
-        nearest = self.move(start, fixes[0])
+        nearest = self._offer(start, fixes[0])
         if nearest.breaks_nothing:
             return [nearest]
         # Of two that are as near, the upgrade stays first.
         fixes.sort(key=lambda end: abs(line.index(end) - place))
-        offers = (self.move(start, end) for end in fixes)
+        offers = (self._offer(start, end) for end in fixes)
         harmless = next((offer for offer in offers if offer.breaks_nothing), None)
         return [nearest, harmless] if harmless else [nearest]
 
-    def move(self, start: str, end: str) -> Offer:
+    def _offer(self, start: str, end: str) -> Offer:
         if (start, end) not in self._offers:
-            breaks, may_break, stays, unknown = [], [], [], 0
+            cases, unknown = defaultdict(list), 0
             for bug in self._bugs:
-                before, after = self._findings[start][bug.case.id], self._findings[end][bug.case.id]
-                is_new = before.state is not State.AFFECTED
-                unknown += is_new and after.state is State.UNKNOWN
-                if after.state is not State.AFFECTED:
-                    continue
-                # A move can break a case only on a timeline where its start lacks the bug.
-                can_break = is_new or len(bug.deciding) > 1
-                if (
-                    can_break
-                    and effect_of_move(bug, start, end, infer=True).effect is Effect.BREAKS
-                ):
-                    breaks.append(bug.case)
-                elif is_new and not before.is_likely:
-                    may_break.append(bug.case)
-                else:
-                    stays.append(bug.case)
+                before, after = self.state(bug.case.id, start), self.state(bug.case.id, end)
+                unknown += before is not State.AFFECTED and after is State.UNKNOWN
+                if after is State.AFFECTED:
+                    cases[effect_of_move(bug, start, end).effect].append(bug.case)
             measured = sum(finding.is_measured for finding in self._findings[end].values())
-            is_thin = is_thinly_measured(measured, len(self._bugs))
-            self._offers[start, end] = Offer(start, end, breaks, may_break, stays, unknown, is_thin)
+            self._offers[start, end] = Offer(
+                start,
+                end,
+                cases[Effect.BREAKS],
+                cases[Effect.MAY_BREAK],
+                cases[Effect.LEAVES_BROKEN],
+                unknown,
+                is_thinly_measured(measured, len(self._bugs)),
+            )
         return self._offers[start, end]

@@ -3,15 +3,20 @@
 from dataclasses import dataclass
 
 from repromatrix.analysis.exposure import Setup
-from repromatrix.analysis.moves import Effect, effect_of_move
-from repromatrix.analysis.offers import Offers
+from repromatrix.analysis.moves import Effect, effect_of_move, is_thinly_measured
 from repromatrix.analysis.timeline import State
 from repromatrix.analysis.verdict import Verdict
 from repromatrix.commands.usage import COMPILE, Usage
 from repromatrix.model.errors import InputError
 from repromatrix.report.document import Document
 
-KINDS = ("brings", "may_bring", "leaves", "fixes", "no_verdict")
+_KEYS = {
+    Effect.BREAKS: "brings",
+    Effect.MAY_BREAK: "may_bring",
+    Effect.LEAVES_BROKEN: "leaves",
+    Effect.FIXES: "fixes",
+}
+KINDS = (*_KEYS.values(), "no_verdict")
 
 
 @dataclass(frozen=True)
@@ -29,23 +34,17 @@ class MoveCheck:
         start = setup.torch
         if start == end:
             raise InputError(f"You have torch {end} already. Name another version with --to.")
-        move = Offers(bugs, [start, end]).move(start, end)
         used: dict[str, list[Verdict]] = {key: [] for key in KINDS}
         others: dict[str, list[Verdict]] = {key: [] for key in KINDS}
         for bug in bugs:
-            holds = {
-                "brings": bug.case in move.breaks,
-                "may_bring": bug.case in move.may_break,
-                "leaves": bug.case in move.stays,
-                "fixes": effect_of_move(bug, start, end, infer=True).effect is Effect.FIXES,
-                "no_verdict": bug.at(end).state is State.UNKNOWN,
-            }
-            if key := next(filter(holds.get, holds), None):
+            is_unknown = bug.at(end).state is State.UNKNOWN
+            if key := _KEYS.get(effect_of_move(bug, start, end).effect, "no_verdict" * is_unknown):
                 (used if usage.of(bug.case) else others)[key].append(bug)
         for some in used.values():
             # A bug that only torch.compile ties to the project is the least likely to be met.
             some.sort(key=lambda bug: usage.of(bug.case) == [COMPILE])
-        return cls(setup, end, usage, move.is_thin, used, others)
+        is_thin = is_thinly_measured(sum(bug.at(end).is_measured for bug in bugs), len(bugs))
+        return cls(setup, end, usage, is_thin, used, others)
 
     def document(self) -> Document:
         uses = {

@@ -14,7 +14,8 @@ from repromatrix.report.document import Document
 from repromatrix.report.labels import torch_versions
 from repromatrix.report.upgrade import SECTIONS, direction, overview_of, sort_into_sections
 
-DIFF_GROUPS = {
+# A case whose effect is inferred or unsettled is under "unmeasured".
+_GROUPS: dict[str, str] = {
     Effect.BREAKS: "newly_broken",
     Effect.FIXES: "fixed",
     Effect.LEAVES_BROKEN: "still_broken",
@@ -47,17 +48,17 @@ def diff_document(verdicts: list[Verdict], start: str, end: str) -> Document:
         "total": len(views),
         "not_measured_on_both": sum(not view.move.is_measured_on_both for view in views),
     }
-    for effect, key in DIFF_GROUPS.items():
-        document[key] = [
+    document |= {key: [] for key in _GROUPS.values()}
+    for view in views:
+        case, move = view.verdict.case, view.move
+        document[_GROUPS.get(view.section, "unmeasured")].append(
             {
-                "id": view.verdict.case.id,
-                "title": publishable(view.verdict.case.title),
+                "id": case.id,
+                "title": publishable(case.title),
                 "note": publishable(view.note),
-                "inferred": view.inferred and DIFF_GROUPS[view.inferred],
+                "inferred": _GROUPS[move.effect] if move.is_inferred else None,
             }
-            for view in views
-            if view.move.effect is effect
-        ]
+        )
     return document
 
 

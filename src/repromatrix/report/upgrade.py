@@ -24,12 +24,11 @@ _MEASURED = {
     Effect.LEAVES_BROKEN: "Leaves broken",
     Effect.UNAFFECTED: "Passes on both",
 }
-# A version that was not measured takes the state that the versions on both sides of it share.
 _INFERRED = {f"inferred-{name}": f"Probably {title.lower()}" for name, title in _MEASURED.items()}
 SECTIONS: dict[str, str] = {
     **{effect: title for effect, title in _MEASURED.items() if effect is not Effect.UNAFFECTED},
     **_INFERRED,
-    "may-break": "May break or leave broken",
+    Effect.MAY_BREAK: "May break or leave broken",
     Effect.UNMEASURED: "Leaves unmeasured",
     Effect.UNAFFECTED: _MEASURED[Effect.UNAFFECTED],
 }
@@ -38,10 +37,7 @@ SECTIONS: dict[str, str] = {
 class MoveView(NamedTuple):
     verdict: Verdict
     section: str
-    # As it was measured.
     move: Move
-    # Where that is unmeasured, what follows from the versions around the two.
-    inferred: Effect | None
     before: Outcome
     after: Outcome
     note: str
@@ -58,25 +54,17 @@ class Overview(NamedTuple):
 
 
 def _view(verdict: Verdict, start: str, end: str) -> MoveView:
-    move = shown = effect_of_move(verdict, start, end)
-    inferred = None
-    if move.effect is Effect.UNMEASURED:
-        guess = effect_of_move(verdict, start, end, infer=True)
-        if guess.effect is not Effect.UNMEASURED:
-            shown, inferred = guess, guess.effect
-    section = f"inferred-{inferred}" if inferred else move.effect
-    if section is Effect.UNMEASURED and verdict.at(end).state is State.AFFECTED:
-        section = "may-break"
-    timeline = shown.timeline
+    move = effect_of_move(verdict, start, end)
+    section, timeline = "inferred-" * move.is_inferred + move.effect, move.timeline
     if timeline is None:
-        return MoveView(verdict, section, move, None, Outcome.NOT_RUN, Outcome.NOT_RUN, "")
-    notes = [describe_timeline(timeline, verdict), *map(describe_change, shown.changes)]
-    if shown.effect is Effect.UNMEASURED and shown.is_measured_on_both and not shown.changes:
+        return MoveView(verdict, section, move, Outcome.NOT_RUN, Outcome.NOT_RUN, "")
+    notes = [describe_timeline(timeline, verdict), *map(describe_change, move.changes)]
+    if move.effect not in _MEASURED and move.is_measured_on_both and not move.changes:
         notes.append("no firm change lies between them")
-    if shown.effect is Effect.FIXES and (assumed := verdict.assumed_pythons(timeline, end)):
+    if move.effect is Effect.FIXES and (assumed := verdict.assumed_pythons(timeline, end)):
         notes.append(f"not measured on Python {listing(assumed)}")
     before, after = timeline.outcome_on(start), timeline.outcome_on(end)
-    return MoveView(verdict, section, move, inferred, before, after, "; ".join(notes))
+    return MoveView(verdict, section, move, before, after, "; ".join(notes))
 
 
 def sort_into_sections(verdicts: list[Verdict], start: str, end: str) -> dict[str, list[MoveView]]:
@@ -115,7 +103,7 @@ def _overview(counts: Counter[tuple[str, bool]]) -> Overview:
     kept = {
         "new": sizes[Effect.BREAKS] + sizes["inferred-breaks"],
         "on both versions": sizes[Effect.LEAVES_BROKEN] + sizes["inferred-leaves-broken"],
-        "possibly new": sizes["may-break"],
+        "possibly new": sizes[Effect.MAY_BREAK],
     }
     kinds = listing([f"{number} {words}" for words, number in kept.items() if number])
     # Where little was measured, "breaks 0" would read as good news.
@@ -127,7 +115,7 @@ def _overview(counts: Counter[tuple[str, bool]]) -> Overview:
         kinds and f"After this move you have {count(sum(kept.values()), 'known bug')}: {kinds}.",
         f"{coverage}.",
         f"Measured: {measured or 'nothing'}.",
-        inferred and f"Inferred from the versions on both sides: {inferred}.",
+        inferred and f"Inferred from the nearest versions: {inferred}.",
         is_thin,
     )
 
