@@ -1,5 +1,6 @@
 """A search along a library with no symptom given: which failure it takes for the bug."""
 
+import re
 from dataclasses import replace
 from unittest.mock import Mock
 
@@ -9,6 +10,7 @@ from repromatrix.analysis.constraint import find_constraint
 from repromatrix.analysis.results import Results
 from repromatrix.model.axis import LibraryAxis
 from repromatrix.model.cell import Cell
+from repromatrix.report.site import ReportContents, write_report
 from repromatrix.schedule.bisect import Bisection, bisect
 from repromatrix.schedule.plan import Options, Plan
 from repromatrix.schedule.state import RunState
@@ -67,3 +69,13 @@ def test_it_dates_the_scripts_bug_and_nothing_else(truth, changes):
 
 def test_a_fix_in_a_library_gives_no_constraint_on_torch():
     assert find_constraint([searched("RP")]).specifier is None
+
+
+def test_the_pages_have_a_column_for_each_version_of_the_library(tmp_path):
+    overview = write_report(tmp_path, ReportContents([searched("RRPPP")])).read_text()
+    page = (tmp_path / "pages/bug.html").read_text()
+    marks = re.findall(r'<i class="([^"]*)" title="([^"]*)"', overview)
+    assert {("r", "lib 1.1"), ("p change", "lib 1.2"), ("p", "lib 1.4")} <= set(marks)
+    assert re.findall(r'<th scope="col" title="[^"]*" id="change">(.*?)<', page) == ["1.2"]
+    assert "Results by lib version" in overview
+    assert "releases/" not in overview + page

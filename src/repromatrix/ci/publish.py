@@ -19,7 +19,7 @@ from repromatrix.commands.project import Project
 from repromatrix.git import GitError
 from repromatrix.model.errors import InputError
 from repromatrix.model.records import SetupCause, SetupFailure, SetupFailureKind, now
-from repromatrix.model.text import count, grouped
+from repromatrix.model.text import count, grouped, listing
 from repromatrix.model.verdict import Result
 from repromatrix.report.site import ReportContents
 from repromatrix.store.files import Store
@@ -129,7 +129,7 @@ def _obstacles(
 
 
 def _describe_failed(jobs: list[GitHubJob]) -> list[str]:
-    names = ", ".join(f"{job.id.partition('-')[0]} {job.name}" for job in jobs[:5])
+    names = listing([f"{job.id.partition('-')[0]} {job.name}" for job in jobs], most=6)
     return [f"{count(len(jobs), 'job')} failed or did not finish: {names}."] if jobs else []
 
 
@@ -150,5 +150,5 @@ def _record_missing(project: Project, missing: list[Result]) -> list[str]:
     detail = "its job ended without a result: see that job's log"
     _record_errors(project, missing, detail, SetupCause.JOB_DIED)
     ids = list(dict.fromkeys(result.trial.cell.id for result in missing))
-    named = ", ".join(ids[:5]) + (", ..." if ids[5:] else "")
+    named = listing(ids, most=6)
     return [f"{count(len(missing), 'planned result')} did not arrive, in {named}."] if ids else []

@@ -67,7 +67,10 @@ def format_size(size: int) -> str:
     return f"{round(size / _UNITS[prefix], 1):g} {prefix}B"
 
 
-def listing(items: Sequence[str]) -> str:
+def listing(items: Sequence[str], most: int | None = None) -> str:
+    """Joins the items as in "a, b and c". If there are over `most`, it ends as in "and 3 more"."""
+    if most and len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1} more"]
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from repromatrix.model.case import Case
 from repromatrix.model.training import AGREES, Comparison
 from repromatrix.report.compare import HEADLINES, rows_of, title_of
-from repromatrix.report.templating import templates
+from repromatrix.report.templating import render
 
 _Points = Sequence[tuple[int, float]]
 _LINES_AROUND = 4
@@ -30,19 +30,16 @@ class _Chart:
 
 def write_page(comparison: Comparison, case: Case, path: Path) -> Path:
     first, answer = comparison.numbers.first, comparison.numbers.answer
-    page = (
-        templates()
-        .get_template("compare.html")
-        .render(
-            title=title_of(comparison),
-            headline=HEADLINES[answer],
-            agrees=answer in AGREES,
-            rows=rows_of(comparison),
-            runs=(comparison.old, comparison.new),
-            charts=_charts(comparison),
-            first=first,
-            excerpt=_excerpt(comparison, case),
-        )
+    page = render(
+        "compare.html",
+        title=title_of(comparison),
+        headline=HEADLINES[answer],
+        agrees=answer in AGREES,
+        rows=rows_of(comparison),
+        runs=(comparison.old, comparison.new),
+        charts=_charts(comparison),
+        first=first,
+        excerpt=_excerpt(comparison, case),
     )
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(page, encoding="utf-8")

@@ -13,14 +13,9 @@ from repromatrix.model.text import count, listing
 from repromatrix.privacy import publishable
 from repromatrix.report.document import Document
 
-_MAX_NAMED = 5
-
 
 def _ids(cases: Sequence[Case]) -> str:
-    names = [case.id for case in cases]
-    if len(names) > _MAX_NAMED:
-        names[_MAX_NAMED - 1 :] = [f"{len(names) - _MAX_NAMED + 1} more"]
-    return listing(names)
+    return listing([case.id for case in cases], most=5)
 
 
 def describe_offers(

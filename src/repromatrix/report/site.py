@@ -7,15 +7,14 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from repromatrix.analysis.constraint import find_constraint
 from repromatrix.analysis.news import News
 from repromatrix.analysis.offers import Offers
 from repromatrix.analysis.verdict import Verdict
 from repromatrix.lookup.index import build_index
 from repromatrix.model.verdict import MEASURED, Status
 from repromatrix.model.version import TorchVersion
-from repromatrix.report import markdown, overview, releases, search, upgrade
-from repromatrix.report.cells import applicable, cell_views
+from repromatrix.report import markdown, overview, releases, search
+from repromatrix.report.cells import applicable
 from repromatrix.report.document import as_json, status_document
 from repromatrix.report.files import write_files
 from repromatrix.report.junit import junit
@@ -25,13 +24,11 @@ from repromatrix.report.labels import (
     by_urgency,
     file_stem,
     newest_measured,
-    torch_versions,
 )
-from repromatrix.report.rerun import what_is_missing
 from repromatrix.report.schema import status_schema
 from repromatrix.report.strips import columns_for, fewer_versions, notable_versions
 from repromatrix.report.summary import summarise
-from repromatrix.report.templating import templates
+from repromatrix.report.templating import render
 
 _MAX_COLUMNS_ON_A_PHONE = 22
 
@@ -55,7 +52,8 @@ def write_report(folder: Path, contents: ReportContents) -> Path:
 
 def pages_of(verdicts: list[Verdict], folder_options: str | None = "") -> Iterator[tuple[str, str]]:
     """What an overview links to, apart from the files that hold every verdict."""
-    versions = notable_versions(verdicts)
+    # A library's versions, in a search along it, get no pages and no moves.
+    versions = [one for one in notable_versions(verdicts) if isinstance(one, TorchVersion)]
     offers = Offers(bugs(verdicts), versions)
     yield from _case_files(verdicts, versions, offers, folder_options)
     yield from _release_pages(verdicts, versions, offers)
@@ -70,11 +68,7 @@ def _files(contents: ReportContents) -> Iterator[tuple[str, str]]:
     yield "junit.xml", junit(contents.verdicts)
     yield "summary.md", markdown.summary(verdicts, contents.news or (), contents.problems)
     # Last, so that the overview never links to a page that is not there yet.
-    yield "index.html", _overview(contents, verdicts, notable_versions(verdicts))
-
-
-def _render(template: str, **values: object) -> str:
-    return templates().get_template(template).render(values)
+    yield "index.html", _overview(contents, verdicts)
 
 
 def _case_files(
@@ -85,19 +79,16 @@ def _case_files(
         workarounds[verdict.case.workaround_for].append(verdict)
     for verdict in verdicts:
         case, stem = verdict.case, file_stem(verdict.case.id)
-        page = _render(
+        page = render(
             "case.html",
             verdict=verdict,
             offers=offers,
-            constraint=find_constraint([verdict]),
             workarounds=workarounds[case.id],
-            columns=columns_for(torch_versions([verdict])),
             has_page=set(versions),
-            cells=cell_views(verdict, options),
-            missing=what_is_missing(verdict, options),
+            options=options,
         )
         yield f"pages/{stem}.html", page
-        yield f"badges/{stem}.svg", _render("badge.svg", verdict=verdict)
+        yield f"badges/{stem}.svg", render("badge.svg", verdict=verdict)
 
 
 def _release_pages(
@@ -105,7 +96,7 @@ def _release_pages(
 ) -> Iterator[tuple[str, str]]:
     changes = releases.changes_by_release(verdicts)
     for number, version in enumerate(versions):
-        page = _render(
+        page = render(
             "release.html",
             version=version,
             older=releases.previous_version(versions, version),
@@ -123,23 +114,13 @@ def _upgrade_page(verdicts: list[Verdict], versions: list[TorchVersion], offers:
     if len(versions) > 1:
         end = newest if newest and newest in versions[1:] else versions[-1]
         start = releases.previous_version(versions, end) or ""
-    sections = upgrade.sort_into_sections(verdicts, start, end) if start else {}
-    return _render(
-        "upgrade.html",
-        bugs=bugs(verdicts),
-        versions=versions,
-        start=start,
-        end=end,
-        titles=upgrade.SECTIONS,
-        sections=sections,
-        overview=upgrade.overview_of(sections),
-        data=upgrade.upgrade_data(verdicts, versions, offers),
+    return render(
+        "upgrade.html", bugs=bugs(verdicts), versions=versions, start=start, end=end, offers=offers
     )
 
 
-def _overview(
-    contents: ReportContents, verdicts: list[Verdict], versions: list[TorchVersion]
-) -> str:
+def _overview(contents: ReportContents, verdicts: list[Verdict]) -> str:
+    versions = notable_versions(verdicts)
     results = [result for verdict in verdicts for result in applicable(verdict)]
     timelines = [timeline for verdict in verdicts for timeline in verdict.timelines]
     pythons = sorted({timeline.python for timeline in timelines}, key=Version)
@@ -149,7 +130,7 @@ def _overview(
     statuses = {(row.verdict.bug or row.verdict).status for some in rows.values() for row in some}
     # The counts are of the newest release, so they leave these out.
     upcoming = [one for one in bugs(verdicts) if one.status is Status.REGRESSED_IN_PRERELEASE]
-    return _render(
+    return render(
         "index.html",
         contents=contents,
         verdicts=verdicts,
@@ -157,8 +138,7 @@ def _overview(
         notices={"Regressed in a pre-release": upcoming} | at_odds_with_upstream(verdicts),
         headlines=headlines,
         rows=rows,
-        search=search.search_data(build_index(verdicts, summarise)),
-        words=search,
+        index=search.search_data(build_index(verdicts, summarise)),
         total=len(results),
         unmeasured=sum(result.outcome not in MEASURED for result in results),
         last_time=max((one.attempts[-1].time for one in results if one.attempts), default=""),

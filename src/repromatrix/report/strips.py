@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from repromatrix.analysis.changes import Change
 from repromatrix.analysis.timeline import Timeline
 from repromatrix.analysis.verdict import Verdict
-from repromatrix.model.axis import TORCH_AXIS
 from repromatrix.model.text import count
 from repromatrix.model.verdict import ABOUT_THE_BUG, Outcome, Result
-from repromatrix.model.version import AxisVersion, LibraryVersion, TorchVersion
-from repromatrix.report.labels import SYMBOLS, torch_versions
+from repromatrix.model.version import AxisVersion, LibraryVersion
+from repromatrix.report.labels import SYMBOLS
+from repromatrix.report.wording import runs_of
 
 STALE_SYMBOL = "↻"
 # Short, since the overview has tens of thousands of marks.
@@ -20,12 +20,12 @@ OUTCOME_CLASSES = dict(zip(Outcome, "rpfdune", strict=True))
 @dataclass(frozen=True)
 class Column:
     # None for a gap: the minors between two columns, which no cell has.
-    torch: TorchVersion | None
+    version: AxisVersion | None
     title: str
 
     @property
     def label(self) -> str:
-        release, _, date = self.title.partition(".dev")
+        release, _, date = self.title.rpartition(" ")[2].partition(".dev")
         return f"dev {date[4:6]}-{date[6:]}" if len(date) == 8 else release.partition("+")[0]
 
 
@@ -48,7 +48,7 @@ def gap_between(before: AxisVersion, after: AxisVersion) -> str:
     return f"{major}.{low + 1}" + (f" to {major}.{high - 1}" if high - low > 2 else "")
 
 
-def columns_for(versions: list[TorchVersion]) -> list[Column]:
+def columns_for(versions: list[AxisVersion]) -> list[Column]:
     columns = []
     for before, version in zip([None, *versions], versions, strict=False):
         if gap := before and gap_between(before, version):
@@ -57,9 +57,14 @@ def columns_for(versions: list[TorchVersion]) -> list[Column]:
     return columns
 
 
-def notable_versions(verdicts: list[Verdict]) -> list[TorchVersion]:
+def axis_versions(verdicts: Iterable[Verdict]) -> list[AxisVersion]:
+    """The versions that have a result: torch's, or a library's in a search along it."""
+    return sorted({result.version for verdict in verdicts for result in verdict.results})
+
+
+def notable_versions(verdicts: list[Verdict]) -> list[AxisVersion]:
     """Leaves out the nightlies on which nothing happened, of which a year has hundreds."""
-    versions = torch_versions(verdict for verdict in verdicts if verdict.axis == TORCH_AXIS)
+    versions = axis_versions(verdicts)
     nightlies = [v for v in versions if v.is_on_main and ".dev" in v]
     timelines = [timeline for verdict in verdicts for timeline in verdict.timelines]
     sides = {side.version for one in timelines for change in one.changes for side in change.sides}
@@ -67,7 +72,7 @@ def notable_versions(verdicts: list[Verdict]) -> list[TorchVersion]:
     return [version for version in versions if version not in quiet]
 
 
-def fewer_versions(versions: list[TorchVersion], most: int) -> list[TorchVersion]:
+def fewer_versions(versions: list[AxisVersion], most: int) -> list[AxisVersion]:
     """Drops the oldest nightlies, and then the oldest of the others. The newest always stays."""
     nightlies = [version for version in versions if version.is_on_main]
     dropped = set(nightlies[:-1][: max(0, len(versions) - most)])
@@ -101,25 +106,20 @@ def marks_of(
     points = {point.version: point for point in timeline.points} if timeline else {}
     changes = {change.after.version: change for change in timeline.changes} if timeline else {}
     for column in columns:
-        if column.torch and column.torch in points:
-            yield *look_of(points[column.torch], verdict, changes.get(column.torch)), column.title
-        elif column.torch:
+        if column.version and column.version in points:
+            yield (
+                *look_of(points[column.version], verdict, changes.get(column.version)),
+                column.title,
+            )
+        elif column.version:
             yield OUTCOME_CLASSES[Outcome.NOT_RUN], SYMBOLS[Outcome.NOT_RUN], column.title
         else:
             yield "gap", "", column.title
 
 
 def spans_of(timeline: Timeline, verdict: Verdict) -> list[Span]:
-    """Joins neighbours with one outcome. No span bridges an untested minor or the two lines."""
     changes = {change.after.version: change for change in timeline.changes}
-    runs: list[list[Result]] = []
-    for point in sorted(timeline.points, key=lambda point: point.version.is_on_main):
-        last = runs[-1][-1] if runs else None
-        is_alike = last and look_of(last, verdict) == look_of(point, verdict)
-        if last and is_alike and last.version.is_followed_by(point.version):
-            runs[-1].append(point)
-        else:
-            runs.append([point])
+    runs = runs_of(timeline.points, lambda point: look_of(point, verdict))
     spans = []
     for before, run in zip([None, *runs], runs, strict=False):
         if before and (gap := gap_between(before[-1].version, run[0].version)):

@@ -14,7 +14,7 @@ from repromatrix.report.junit import element_for, junit
 from repromatrix.report.site import pages_of
 from repromatrix.report.strips import columns_for, notable_versions
 from repromatrix.report.suite_text import suite_markdown
-from repromatrix.report.templating import templates
+from repromatrix.report.templating import render
 
 # Under each verdict on each failure, this many tests get a row and a page of their own.
 _TESTS_WITH_A_PAGE = 10
@@ -41,10 +41,9 @@ def write_suite_report(
         yield "status.json", as_json(document)
         yield "junit.xml", junit([*tests, whole] if has_no_test_to_blame else tests, _junit_element)
         yield "summary.md", suite_markdown(findings)
-        page = templates().get_template("suite.html")
         columns = columns_for(notable_versions([whole, *shown.values()]))
         values = {"findings": findings, "whole": whole, "shown": shown, "problems": problems}
-        yield "index.html", page.render(values, columns=columns, suite=suite)
+        yield "index.html", render("suite.html", **values, columns=columns)
 
     write_files(folder, shown, files())
     return folder / "index.html"

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import importlib
 import re
 from functools import cache
 from pathlib import Path
@@ -12,68 +13,27 @@ from pygments import highlight
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
-from repromatrix.analysis.constraint import requirements_for
+from repromatrix.analysis.constraint import find_constraint, requirements_for
 from repromatrix.model.cell import describe_pins
 from repromatrix.model.text import count, printable
 from repromatrix.privacy import publishable
 from repromatrix.privacy.secrets import hide_secrets
-from repromatrix.report import (
-    cells,
-    constraint,
-    cost_plot,
-    costs,
-    details,
-    labels,
-    markdown,
-    strips,
-    upgrade,
-)
-from repromatrix.report.news import describe_news
-from repromatrix.report.reasons import describe_reason, describe_result
-from repromatrix.report.summary import summarise
-from repromatrix.report.wording import describe_change, describe_doubt
 
 _FOLDER = Path(__file__).with_name("templates")
 _MAX_HIGHLIGHTED = 50_000
-# What the templates may call.
-_FUNCTIONS = (
-    cells.anchor_of,
-    cells.grid_of,
-    constraint.constraint_notes,
-    cost_plot.cost_plots,
-    costs.describe_measure,
-    costs.describe_operators,
-    count,
-    describe_change,
-    describe_doubt,
-    describe_news,
-    describe_pins,
-    describe_reason,
-    describe_result,
-    details.compare_link,
-    details.failures_of,
-    details.package_differences,
-    details.traceback_of,
-    labels.describe_place,
-    labels.describe_timeline,
-    labels.file_stem,
-    labels.finding_label,
-    labels.label_of,
-    labels.stage_lines,
-    labels.tally,
-    labels.tone_of,
-    markdown.comment,
-    strips.marks_of,
-    strips.spans_in_words,
-    strips.spans_of,
-    requirements_for,
-    summarise,
-    upgrade.offer_lines,
-)
+# The modules of this package that the templates use, as in `labels.label_of(verdict)`.
+_MODULES = """
+    cells constraint cost_plot costs details labels markdown news reasons rerun search strips
+    suite summary upgrade wording
+""".split()  # noqa: SIM905
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
 
 
 @cache
-def templates() -> jinja2.Environment:
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_FOLDER),
         autoescape=True,
@@ -83,12 +43,11 @@ def templates() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {function.__name__: function for function in _FUNCTIONS} | {
-        "symbols": labels.SYMBOLS,
-        "meanings": labels.MEANINGS,
-        "tally_words": labels.TALLY_WORDS,
-        "classes": strips.OUTCOME_CLASSES,
-        "stale_symbol": strips.STALE_SYMBOL,
+    environment.globals |= {n: importlib.import_module(f".{n}", __package__) for n in _MODULES} | {
+        "count": count,
+        "describe_pins": describe_pins,
+        "find_constraint": find_constraint,
+        "requirements_for": requirements_for,
         "asset": _asset,
         "script_hash": _script_hash,
         "highlighted": _highlighted,

@@ -8,9 +8,9 @@ from rich.text import Text
 from repromatrix.analysis.verdict import Verdict
 from repromatrix.model.cell import describe_pins
 from repromatrix.model.verdict import Outcome
-from repromatrix.report.labels import SYMBOLS, by_urgency, torch_versions
+from repromatrix.report.labels import SYMBOLS, by_urgency
 from repromatrix.report.reasons import describe_result
-from repromatrix.report.strips import fewer_versions, notable_versions
+from repromatrix.report.strips import axis_versions, fewer_versions, notable_versions
 from repromatrix.report.summary import summarise
 from repromatrix.report.wording import describe_stage
 
@@ -37,7 +37,7 @@ def plain_table(*headers: str) -> Table:
 
 
 def verdict_table(verdicts: list[Verdict]) -> RenderableType:
-    measured = torch_versions(verdicts)
+    measured = axis_versions(verdicts)
     versions = measured
     if len(measured) > _MAX_MARKS:
         versions = fewer_versions(notable_versions(verdicts), _MAX_MARKS)
@@ -47,7 +47,7 @@ def verdict_table(verdicts: list[Verdict]) -> RenderableType:
     shown = set()
     for verdict in by_urgency(verdicts):
         points = verdict.deciding[0].points if verdict.deciding else verdict.results
-        by_version = {point.torch: point for point in points}
+        by_version = {point.version: point for point in points}
         strip = Text()
         for version in versions:
             point = by_version.get(version)

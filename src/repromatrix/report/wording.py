@@ -13,7 +13,6 @@ from repromatrix.model.version import AxisVersion
 from repromatrix.report.costs import describe_estimate
 from repromatrix.report.reasons import describe_reason
 
-_MAX_NAMED_DIFFERENCES = 4
 _VERBS_IN_DOUBT = {
     "fixed": "stops reproducing",
     "regressed": "starts reproducing",
@@ -35,22 +34,21 @@ def sentence(clauses: Sequence[str], headline: str = "") -> str:
     return text[0].upper() + text[1:].removesuffix(".") + "."
 
 
-def where(points: Sequence[Result], chosen: Callable[[Result], bool]) -> str:
-    """Names the chosen versions, as in "from 2.3.1 to 2.7.1 and on 2.13.0".
-
-    A span never bridges an unmeasured minor, or leads from a release to a nightly.
-    """
-    spans: list[list[str]] = []
-    previous: AxisVersion | None = None
+def runs_of(points: Sequence[Result], key: Callable[[Result], object]) -> list[list[Result]]:
+    """Joins neighbours with one key, but not across an unmeasured minor or from line to line."""
+    runs: list[list[Result]] = []
     for point in sorted(points, key=lambda point: point.version.is_on_main):
-        if not chosen(point):
-            previous = None
-            continue
-        if previous and previous.is_followed_by(point.version):
-            spans[-1].append(point.version)
+        last = runs[-1][-1] if runs else None
+        if last and key(last) == key(point) and last.version.is_followed_by(point.version):
+            runs[-1].append(point)
         else:
-            spans.append([point.version])
-        previous = point.version
+            runs.append([point])
+    return runs
+
+
+def where(points: Sequence[Result], chosen: Callable[[Result], bool]) -> str:
+    """Names the chosen versions, as in "from 2.3.1 to 2.7.1 and on 2.13.0"."""
+    spans = [[one.version for one in run] for run in runs_of(points, chosen) if chosen(run[0])]
     if not spans:
         return ""
     if all(len(span) <= 2 for span in spans):
@@ -108,9 +106,7 @@ def _name_differences(differences: Sequence[Difference]) -> str:
         one.name if one.name == "instruction sets" else f"{one.name} ({one.before} to {one.after})"
         for one in differences
     ]
-    if len(names) > _MAX_NAMED_DIFFERENCES:
-        names[_MAX_NAMED_DIFFERENCES - 1 :] = [f"{len(names) - _MAX_NAMED_DIFFERENCES + 1} more"]
-    return listing(names)
+    return listing(names, most=4)
 
 
 def describe_doubt(doubt: Doubt, comparison: Comparison) -> str:
