@@ -58,8 +58,8 @@ def test_real_mistakes_are_not_the_same_as_a_bug_and_real_bugs_come_first(index)
             wrongly_same.add(log["name"])
         if log["bug"] and log["bug"] not in [one.case for one in matches[:2]]:
             missed.add(log["name"])
+    assert not wrongly_same
     # docs/measurements.md explains these.
-    assert wrongly_same == {"saves-a-capsule"}
     assert missed == {
         "batch-mask",
         "output-loss",

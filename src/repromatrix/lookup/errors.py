@@ -65,6 +65,10 @@ class _Error:
     traceback: str
 
     @property
+    def up_to_key(self) -> str:
+        return self.line.partition(self.key)[0] + self.key
+
+    @property
     def tripped_in(self) -> str:
         """The frame in which torch's internals failed. It is empty if torch meant to raise."""
         is_internal = _INTERNAL_ERROR.search(self.traceback.rpartition('File "')[2])
@@ -115,8 +119,7 @@ def _failure_clues(
         is_common = not any(map(is_rare, names.words(error.key)))
         if chain and not _FRAME.search(error.traceback) and (is_own_check or is_common):
             # The script raised it. With other names, it would be any script's error.
-            start = error.line.partition(error.key)[0] + error.key
-            words = public_words(f"{error.class_name} {start}")
+            words = public_words(f"{error.class_name} {error.up_to_key}")
             is_sure = is_own_check and not _is_short(words[1:])
             yield Clue(Basis.WHOLE_MESSAGE if is_sure else Basis.COMMON_MESSAGE, (" ".join(words),))
         elif error.phrases:
@@ -166,23 +169,41 @@ def _proofs(error: _Error, log: str, case: Case, names: Names) -> Iterator[Clue]
     and is a graph break or came through the bug's library or operator.
     """
     line = (*error.phrases, *sorted(filter(is_rare, {*names.words(error.line)})))
+    if error.context:
+        # Alone, a short key such as torch.uint32 may be a part of the code that a traceback quotes.
+        words = names.words(f"{error.class_name} {error.up_to_key}")
+        line += phrases_of(words[-_WORDS_IN_A_LONG_KEY:])
     libraries = _libraries(case)
     # Under run_node, Dynamo runs the user's own operation, which fails as it would for anyone.
     is_users = ", in run_node\n" in log or "fake tensor" in error.line
     if error.tripped_in and not is_users:
         yield Clue(Basis.FRAME, line, libraries, after=error.tripped_in)
-    if not error.identifiers:
+    # Python says "'X' object" of whatever it is handed, and a user may have handed it that.
+    handed = "".join(re.findall(r"'([\w.]+)' object", error.key)).lower()
+    is_blamed = any(word in handed for word in filter(is_rare, words_of(case.title)))
+    if not error.identifiers or (handed and not is_blamed):
         return
-    if error.class_name == "Unsupported" and not is_users:
-        yield Clue(Basis.WHOLE_MESSAGE, line, libraries)
     innermost = error.traceback.rpartition("\n  File")[2]
     is_librarys_check = _frames(f"File{innermost}", *libraries) and " raise " in innermost
     if (frames := _frames(log, *libraries)) and not is_librarys_check:
         yield Clue(Basis.FRAME, (*line, frames[-1]))
+    elif error.class_name == "Unsupported" and not is_users:
+        yield Clue(Basis.WHOLE_MESSAGE, line, libraries)
+    if not handed:
+        yield from _operator_proofs(error, line, log, case)
+
+
+def _operator_proofs(error: _Error, line: tuple[str, ...], log: str, case: Case) -> Iterator[Clue]:
+    """Yields the clues that the title's operator failed, for something other than itself."""
+    in_title = re.findall(r"\w+(?:\.\w+)+", case.title)
     for call in sorted({*re.findall(r"(?<![\w.])torch\.(?!compile\b)[\w.]+(?=\()", log)}):
-        is_in_title = any(name in call for name in re.findall(r"\w+(?:\.\w+)+", case.title))
-        if is_in_title and any(one.strip("'`") not in call for one in error.identifiers):
-            yield Clue(Basis.WHOLE_MESSAGE, (*line, " ".join(public_words(call))), libraries)
+        inner = [one.strip("'`") for one in error.identifiers if one.strip("'`") not in call]
+        if inner and any(f".{name}." in f".{call}." for name in in_title):
+            # A user who calls the inner operator may have given it the bad input.
+            own_calls = [_phrase(f"{part} {one}") for part in call.split(".")[:-1] for one in inner]
+            yield Clue(
+                Basis.WHOLE_MESSAGE, (*line, _phrase(call)), _libraries(case), tuple(own_calls)
+            )
 
 
 def _likenesses(error: _Error, log: str, case: Case, names: Names) -> Iterator[Clue]:
@@ -210,7 +231,7 @@ def _likenesses(error: _Error, log: str, case: Case, names: Names) -> Iterator[C
 def _frames(log: str, *packages: str) -> list[str]:
     """The frames in these packages, each as a phrase, the innermost last."""
     frames = [frame for frame in _FRAME.findall(log) if frame[0].split("/")[1] in packages]
-    return [" ".join(public_words(f"{path} in {function}")) for path, function in frames]
+    return [_phrase(f"{path} in {function}") for path, function in frames]
 
 
 def _first_line_clues(message: str, key: str, names: Names) -> Iterator[Clue]:
@@ -255,6 +276,10 @@ def _operators(case: Case, names: Names) -> tuple[str, ...]:
 def _libraries(case: Case) -> tuple[str, ...]:
     names = {*map(package_name, case.dependencies), *(name for name, _ in case.vary)}
     return tuple(sorted(name.replace("-", "_") for name in names - {"numpy"}))
+
+
+def _phrase(text: str) -> str:
+    return " ".join(public_words(text))
 
 
 def _is_short(words: list[str]) -> bool:
