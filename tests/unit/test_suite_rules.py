@@ -126,8 +126,8 @@ def test_a_tests_verdict(text, outcomes, status, in_doubt):
 )
 def test_a_failure_is_blamed_on_torch_or_excused_only_on_evidence(text, kind, is_excused):
     findings = findings_of(text)
-    assert findings["counts"][kind] == 1
-    assert any("Apart from" in note for note in findings["notes"]) == is_excused
+    assert findings.counts[kind] == 1
+    assert any("Apart from" in note for note in findings.notes) == is_excused
 
 
 def test_tests_share_a_failure_by_its_message_or_else_by_its_last_place():
@@ -139,8 +139,8 @@ def test_tests_share_a_failure_by_its_message_or_else_by_its_last_place():
         failure("wrong shape", line=4),
     ]
     whole = run("2.8.0", *(replace(one, id=str(n)) for n, one in enumerate(reports)))
-    failures = suite_findings(*verdicts_in([whole]))["never_pass"]
-    assert [one["verdicts"][0]["tests"] for one in failures] == [["0", "2"], ["3", "4"], ["1"]]
+    failures = suite_findings(*verdicts_in([whole])).never_pass
+    assert [one.verdicts[0].tests for one in failures] == [["0", "2"], ["3", "4"], ["1"]]
 
 
 def test_a_pass_over_the_suite_is_not_reused_if_the_machine_failed_a_test():
@@ -164,7 +164,7 @@ def test_a_pass_over_the_suite_is_not_reused_if_the_machine_failed_a_test():
     ],
 )
 def test_the_specifier_admits_no_release_that_fails_or_borders_on_one(text, specifier):
-    assert findings_of(text)["specifier"] == specifier
+    assert findings_of(text).specifier == specifier
 
 
 class TorchVersion(str):

@@ -23,16 +23,17 @@ from repromatrix.model.verdict import SHOWS_BUG, Outcome, Result
 from repromatrix.privacy import publishable
 from repromatrix.report.document import Document, status_document
 from repromatrix.report.reasons import describe_reason
+from repromatrix.report.schema import FailurePart, SuiteCellPart, SuitePart, TestsPart
 from repromatrix.report.summary import summarise
 from repromatrix.report.wording import describe_untested, sentence, where
 
 # The kinds of tests that are listed, in the order in which they are. The others are only counted.
-TITLES = {
-    Kind.CHANGED.value: "What changed between torch versions",
-    Kind.VARIES.value: "Tests that are flaky, or differ between Pythons, devices or machines",
-    Kind.FAILS_AFTER_OTHERS.value: "Tests that fail only after others",
-    Kind.NEVER_PASSES.value: "Tests that fail on every version that runs them",
-    Kind.NO_VERDICT.value: "Tests that the machine or the network failed",
+_TITLES = {
+    Kind.CHANGED: "What changed between torch versions",
+    Kind.VARIES: "Tests that are flaky, or differ between Pythons, devices or machines",
+    Kind.FAILS_AFTER_OTHERS: "Tests that fail only after others",
+    Kind.NEVER_PASSES: "Tests that fail on every version that runs them",
+    Kind.NO_VERDICT: "Tests that the machine or the network failed",
 }
 
 
@@ -40,29 +41,36 @@ def suite_document(whole: Verdict, tests: Sequence[Verdict], problems: Sequence[
     return status_document(tests, problems, suite=suite_findings(whole, tests))
 
 
-def suite_findings(whole: Verdict, tests: Sequence[Verdict]) -> Document:
+def suite_findings(whole: Verdict, tests: Sequence[Verdict]) -> SuitePart:
     by_kind: dict[Kind, list[Verdict]] = {kind: [] for kind in Kind}
     for test in tests:
         by_kind[kind_of(test, whole)].append(test)
     support = support_of(whole, tests)
-    return {
-        "counts": {kind.value: len(some) for kind, some in by_kind.items()},
-        **{key: _failures(by_kind[Kind(key)]) for key in TITLES},
-        "selection": _selection(whole.case),
-        "cells": [
-            {
-                "cell": one.trial.cell.id,
-                "outcome": one.outcome.value,
-                "reason": _text(one.reason),
-                "ran": bool(one.evidence),
-                "failures": failures_in(one, tests),
-            }
-            for one in whole.results
-        ],
-        "specifier": support.specifier,
-        "untested": support.untested,
-        "notes": _notes(whole, support, by_kind),
-    }
+    cells = [
+        SuiteCellPart(
+            cell=one.trial.cell.id,
+            outcome=one.outcome.value,
+            reason=_text(one.reason),
+            ran=bool(one.evidence),
+            failures=failures_in(one, tests),
+        )
+        for one in whole.results
+    ]
+    return SuitePart(
+        counts={kind.value: len(some) for kind, some in by_kind.items()},
+        selection=_selection(whole.case),
+        cells=cells,
+        specifier=support.specifier,
+        untested=[*support.untested],
+        notes=_notes(whole, support, by_kind),
+        **{kind.value: _failures(by_kind[kind]) for kind in _TITLES},
+    )
+
+
+def sections_of(findings: SuitePart) -> dict[str, list[FailurePart]]:
+    """The failures under each title that has any."""
+    sections = {title: getattr(findings, kind.value) for kind, title in _TITLES.items()}
+    return {title: failures for title, failures in sections.items() if failures}
 
 
 def _selection(case: Case) -> str | None:
@@ -78,7 +86,7 @@ def _text(reason: Reason) -> str:
     return publishable(first_line(describe_reason(reason), 300))
 
 
-def _failures(tests: list[Verdict]) -> list[Document]:
+def _failures(tests: list[Verdict]) -> list[FailurePart]:
     """Groups tests by failure, commonest first. A test that fails in two ways is under both."""
     words: dict[object, str] = {}
     groups: dict[object, dict[tuple[str, str | None], list[str]]] = defaultdict(dict)
@@ -92,13 +100,13 @@ def _failures(tests: list[Verdict]) -> list[Document]:
             words.setdefault(key, _text(inner if isinstance(inner, Reason) else reason))
             groups[key].setdefault(_history(test, results), []).append(test.case.id)
     return [
-        {
-            "failure": words[key],
-            "verdicts": [
-                {"summary": publishable(summary), "xfail": xfail, "tests": ids}
+        FailurePart(
+            failure=words[key],
+            verdicts=[
+                TestsPart(summary=publishable(summary), xfail=xfail, tests=ids)
                 for (summary, xfail), ids in groups[key].items()
             ],
-        }
+        )
         for key in sorted(groups, key=lambda key: -sum(map(len, groups[key].values())))
     ]
 
@@ -170,35 +178,35 @@ def _notes(whole: Verdict, support: Support, by_kind: dict[Kind, list[Verdict]])
     return notes
 
 
-def headline(findings: Document) -> str:
-    counts = findings["counts"]
+def headline(findings: SuitePart) -> str:
+    counts = findings.counts
     return f"{counts[Kind.CHANGED.value]} of {count(sum(counts.values()), 'test')} changed"
 
 
-def count_line(findings: Document) -> str:
-    passing, skipped = (findings["counts"][kind.value] for kind in (Kind.PASSES, Kind.SKIPPED))
-    ran = [cell["ran"] for cell in findings["cells"]]
+def count_line(findings: SuitePart) -> str:
+    passing, skipped = (findings.counts[kind.value] for kind in (Kind.PASSES, Kind.SKIPPED))
+    ran = [cell.ran for cell in findings.cells]
     cells = "everywhere" if all(ran) else f"where the suite ran, in {sum(ran)} of {len(ran)} cells"
     text = f"{count(passing, 'test')} {'passes' if passing == 1 else 'pass'} {cells}."
     return text + (f" Skipped or not run in at least one cell: {skipped}." if skipped else "")
 
 
-def passes_on(findings: Document) -> str:
+def passes_on(findings: SuitePart) -> str:
     """The words before the specifier."""
-    if findings["selection"]:
-        return f"The selected tests ({findings['selection']}) pass on"
+    if findings.selection:
+        return f"The selected tests ({findings.selection}) pass on"
     return "The whole suite passes on"
 
 
-def specifier_line(findings: Document) -> str:
-    return f"{passes_on(findings)} {findings['specifier'] or 'no release that was tested.'}"
+def specifier_line(findings: SuitePart) -> str:
+    return f"{passes_on(findings)} {findings.specifier or 'no release that was tested.'}"
 
 
-def xfail_marks(findings: Document) -> dict[str, list[str]]:
+def xfail_marks(findings: SuitePart) -> dict[str, list[str]]:
     """The tests that each mark is for."""
     marks: dict[str, list[str]] = defaultdict(list)
-    for failure in findings[Kind.CHANGED.value]:
-        for verdict in failure["verdicts"]:
-            if verdict["xfail"]:
-                marks[verdict["xfail"]] += verdict["tests"]
+    for failure in findings.changed:
+        for verdict in failure.verdicts:
+            if verdict.xfail:
+                marks[verdict.xfail] += verdict.tests
     return marks

@@ -8,7 +8,7 @@ from repromatrix.analysis.verdict import Verdict
 from repromatrix.model.suite import WHOLE_SUITE
 from repromatrix.model.verdict import MEASURED, Result
 from repromatrix.report import suite
-from repromatrix.report.document import as_json
+from repromatrix.report.document import as_json, status_document
 from repromatrix.report.files import write_files
 from repromatrix.report.junit import element_for, junit
 from repromatrix.report.site import pages_of
@@ -24,21 +24,20 @@ _MAX_PAGES = 300
 def write_suite_report(
     folder: Path, whole: Verdict, tests: Sequence[Verdict], problems: Sequence[str]
 ) -> Path:
-    document = suite.suite_document(whole, tests, problems)
-    findings, by_id = document["suite"], {test.case.id: test for test in tests}
+    findings, by_id = suite.suite_findings(whole, tests), {test.case.id: test for test in tests}
     listed = (
         name
-        for key in suite.TITLES
-        for failure in findings[key]
-        for verdict in failure["verdicts"]
-        for name in verdict["tests"][:_TESTS_WITH_A_PAGE]
+        for failures in suite.sections_of(findings).values()
+        for failure in failures
+        for verdict in failure.verdicts
+        for name in verdict.tests[:_TESTS_WITH_A_PAGE]
     )
     shown = {name: by_id[name] for name in list(dict.fromkeys(listed))[:_MAX_PAGES]}
     has_no_test_to_blame = any(_junit_element(whole, one) == "error" for one in whole.results)
 
     def files() -> Iterator[tuple[str, str]]:
         yield from pages_of(list(shown.values()))
-        yield "status.json", as_json(document)
+        yield "status.json", as_json(status_document(tests, problems, suite=findings))
         yield "junit.xml", junit([*tests, whole] if has_no_test_to_blame else tests, _junit_element)
         yield "summary.md", suite_markdown(findings)
         columns = columns_for(notable_versions([whole, *shown.values()]))
