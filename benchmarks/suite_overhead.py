@@ -24,7 +24,8 @@ from repromatrix.analysis.suite_results import SuiteRuns
 from repromatrix.config import cache_root
 from repromatrix.model.case import Case, Suite
 from repromatrix.model.cell import Cell
-from repromatrix.model.records import Attempt, ExceptionInfo, PytestReport
+from repromatrix.model.observations import ExceptionInfo
+from repromatrix.model.records import Attempt, PytestReport
 from repromatrix.model.suite import WHOLE_SUITE
 from repromatrix.report.suite_site import write_suite_report
 from repromatrix.store.files import Store

@@ -16,7 +16,7 @@ from typing import get_args
 
 from repromatrix.cli.app import main
 from repromatrix.execute import case_run
-from repromatrix.model.records import Watch
+from repromatrix.model.observations import Watch
 
 ROOT = Path(__file__).resolve().parents[1]
 

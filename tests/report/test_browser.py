@@ -12,7 +12,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from repromatrix.analysis.results import Results
 from repromatrix.lookup.find import find
-from repromatrix.model.records import Attempt, Ending, ProbeReport
+from repromatrix.model.observations import ProbeReport
+from repromatrix.model.records import Attempt, Ending
 from repromatrix.report.labels import by_urgency
 from repromatrix.report.markdown import comment
 from repromatrix.report.site import ReportContents, write_report

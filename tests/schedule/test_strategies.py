@@ -10,9 +10,9 @@ from repromatrix.analysis.needs import Need
 from repromatrix.analysis.results import Results
 from repromatrix.model.case import Case, Suite
 from repromatrix.model.cell import Cell, Trial
+from repromatrix.model.observations import ExceptionInfo
 from repromatrix.model.records import (
     Conditions,
-    ExceptionInfo,
     Host,
     PlanRecord,
     PytestReport,

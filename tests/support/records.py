@@ -7,16 +7,14 @@ from repromatrix.analysis.results import Results
 from repromatrix.cases.load import parse_case
 from repromatrix.matrix.releases import tabled_releases
 from repromatrix.model.cell import Cell, Trial
+from repromatrix.model.observations import ExceptionInfo, ProbeReport, Raised
 from repromatrix.model.records import (
     Attempt,
     Conditions,
     Ending,
-    ExceptionInfo,
     Host,
     Limits,
     PlanRecord,
-    ProbeReport,
-    Raised,
     SmokeTest,
     TorchBuild,
 )

@@ -8,7 +8,8 @@ import pytest
 from repromatrix.cases.overrides import Overrides
 from repromatrix.commands.packages import added_packages
 from repromatrix.model.errors import InputError
-from repromatrix.model.records import ExceptionInfo, ProbeReport, Raised, SetupFailureKind
+from repromatrix.model.observations import ExceptionInfo, ProbeReport, Raised
+from repromatrix.model.records import SetupFailureKind
 from repromatrix.privacy import anonymous, masked, secrets
 from repromatrix.privacy.secrets import keep_secret, secrets_in
 

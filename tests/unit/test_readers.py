@@ -10,7 +10,7 @@ from repromatrix.cases.load import load_corpus, parse_case
 from repromatrix.execute.probe_report import read_probe_report
 from repromatrix.matrix.file import parse_matrix, read_matrix
 from repromatrix.model.errors import InputError
-from repromatrix.model.records import ProbeReport
+from repromatrix.model.observations import ProbeReport
 from repromatrix.report.document import status_document
 from repromatrix.report.news import read_baseline
 from repromatrix.report.reasons import describe_reason

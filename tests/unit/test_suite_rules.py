@@ -20,7 +20,8 @@ from repromatrix.execute.suite_run import as_editable
 from repromatrix.matrix.releases import tabled_releases
 from repromatrix.model.case import Case, Suite
 from repromatrix.model.errors import InputError
-from repromatrix.model.records import Ending, ExceptionInfo, PlanRecord, PytestReport
+from repromatrix.model.observations import ExceptionInfo
+from repromatrix.model.records import Ending, PlanRecord, PytestReport
 from repromatrix.model.suite import WHOLE_SUITE, attempt_of_test
 from repromatrix.report.suite import specifier_line, suite_findings, xfail_marks
 from repromatrix.report.suite_site import write_suite_report

@@ -10,7 +10,8 @@ import pytest
 from repromatrix.cases.without_cuda import without_cuda
 from repromatrix.judge.comparison import compare_runs
 from repromatrix.judge.outcome import Criterion, judge
-from repromatrix.model.records import EagerComparison, EagerRun, Ending, ProbeReport, Raised, Trace
+from repromatrix.model.observations import ProbeReport, Raised, Trace
+from repromatrix.model.records import EagerComparison, EagerRun, Ending
 from repromatrix.report.reasons import describe_reason
 from repromatrix.report.summary import summarise
 from support.records import ENDINGS, make_case, observe, series, verdict_of

@@ -6,8 +6,9 @@ import pytest
 
 from repromatrix.judge.training import compare_numbers
 from repromatrix.model.cell import Cell
+from repromatrix.model.observations import ProbeReport
 from repromatrix.model.recording import Recording, Step, Value
-from repromatrix.model.records import Ending, ProbeReport
+from repromatrix.model.records import Ending
 from repromatrix.model.training import TrainingReport, TrainingRun
 
 

@@ -4,15 +4,9 @@ import pytest
 
 from repromatrix.analysis.results import Results
 from repromatrix.model.cell import Cell, Trial
+from repromatrix.model.observations import ProbeReport
 from repromatrix.model.reason import Code
-from repromatrix.model.records import (
-    Ending,
-    Limits,
-    ProbeReport,
-    SetupFailure,
-    SetupFailureKind,
-    SmokeTest,
-)
+from repromatrix.model.records import Ending, Limits, SetupFailure, SetupFailureKind, SmokeTest
 from repromatrix.report.summary import summarise
 from repromatrix.schedule.job import Job, Purpose
 from repromatrix.schedule.plan import Options

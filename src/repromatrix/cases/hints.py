@@ -16,7 +16,7 @@ from repromatrix.cases.syntax import (
     walk,
 )
 from repromatrix.model.case import Case, Hints
-from repromatrix.model.records import Watch
+from repromatrix.model.observations import Watch
 from repromatrix.model.symptom import DiffersFromEager, Warns
 
 _TOOLCHAIN = re.compile(

@@ -17,15 +17,8 @@ from repromatrix.execute.probe_report import read_probe_report
 from repromatrix.model.cell import Pins
 from repromatrix.model.gpu import Gpu
 from repromatrix.model.mirrors import Mirrors
-from repromatrix.model.records import (
-    ATTEMPT_MARK,
-    ENVIRONMENT_MARK,
-    Ending,
-    Limits,
-    ProbeReport,
-    PytestReport,
-    Watch,
-)
+from repromatrix.model.observations import ProbeReport, Watch
+from repromatrix.model.records import ATTEMPT_MARK, ENVIRONMENT_MARK, Ending, Limits, PytestReport
 from repromatrix.privacy import anonymous, masked
 from repromatrix.probe import HOOK_SCRIPTS, RANKS_SCRIPT
 

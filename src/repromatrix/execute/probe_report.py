@@ -10,10 +10,10 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from repromatrix.cases.syntax import parsed
-from repromatrix.execute.trace import Chain, Lines, trace_of
+from repromatrix.execute.trace import Lines, trace_of
 from repromatrix.execute.usage import usage_of
-from repromatrix.model.recording import Recording, Step, Value
-from repromatrix.model.records import (
+from repromatrix.model.observations import (
+    Chain,
     CompileFailure,
     ExceptionInfo,
     GivenWarning,
@@ -21,6 +21,7 @@ from repromatrix.model.records import (
     Raised,
     Trace,
 )
+from repromatrix.model.recording import Recording, Step, Value
 
 _Record = dict[str, Any]
 

@@ -20,11 +20,10 @@ from repromatrix.cases.syntax import (
     prints_in,
     walk,
 )
-from repromatrix.model.records import ExceptionInfo, Handled, Handling, Trace
+from repromatrix.model.observations import Chain, Handled, Handling, Trace
 from repromatrix.model.text import first_line
 
 Place = tuple[str, int]
-Chain = tuple[ExceptionInfo, ...]
 _Node = ast.stmt | ast.expr | ast.ExceptHandler
 
 _MAX_HANDLED = 16

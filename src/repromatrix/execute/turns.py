@@ -8,7 +8,7 @@ from dataclasses import replace
 from repromatrix.execute.attempt import ScriptSetup, run_script
 from repromatrix.judge.costs import estimates, is_busy, needs_more_rounds
 from repromatrix.model.cost import COMPILE_TIME, Decision, Round, Turns
-from repromatrix.model.records import Watch
+from repromatrix.model.observations import Watch
 from repromatrix.model.symptom import Cost, Slower
 
 

@@ -9,9 +9,10 @@ from repromatrix.judge.false_pass import swallowed_errors
 from repromatrix.judge.outputs import Line, lines_of
 from repromatrix.judge.printed import as_values, results_in
 from repromatrix.judge.signatures import signatures_of
+from repromatrix.model.observations import ProbeReport
 from repromatrix.model.reason import Code, Reason
 from repromatrix.model.recording import COMPILED_CALL, Recording, Step
-from repromatrix.model.records import ATTEMPT_MARK, EagerRun, ProbeReport
+from repromatrix.model.records import ATTEMPT_MARK, EagerRun
 from repromatrix.model.text import first_line
 
 DIFFERS = frozenset({Code.DIFFERS_FROM_EAGER, Code.FAILS_ONLY_COMPILED, Code.FAILS_ONLY_IN_EAGER})

@@ -2,9 +2,9 @@
 
 import re
 
-from repromatrix.judge.evidence import Chain, Evidence, describe_exception, unhandled
+from repromatrix.judge.evidence import Evidence, describe_exception, unhandled
+from repromatrix.model.observations import Chain, ExceptionInfo
 from repromatrix.model.reason import Code, Reason
-from repromatrix.model.records import ExceptionInfo
 from repromatrix.model.symptom import Declared
 from repromatrix.model.text import first_line
 from repromatrix.model.verdict import Outcome

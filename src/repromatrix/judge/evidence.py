@@ -12,11 +12,10 @@ from repromatrix.judge.tracebacks import (
     pytest_exceptions,
     without_source,
 )
+from repromatrix.model.observations import Chain, ExceptionInfo
 from repromatrix.model.reason import Code, Reason
-from repromatrix.model.records import Attempt, ExceptionInfo
+from repromatrix.model.records import Attempt
 from repromatrix.model.text import first_line
-
-Chain = tuple[ExceptionInfo, ...]
 
 # These print a traceback that no hook sees, and leave the exit status at 0.
 _UNCAUGHT_INTRO = re.compile(r"Process .+:$|Error in atexit")

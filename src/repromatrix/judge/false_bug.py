@@ -1,9 +1,10 @@
 """Recognises a symptom that showed, but may have another cause than the bug."""
 
 from repromatrix.judge.early_failure import is_setup_problem
-from repromatrix.judge.evidence import Chain, Evidence, about_error
+from repromatrix.judge.evidence import Evidence, about_error
 from repromatrix.judge.false_pass import skipped_work, swallowed_errors
 from repromatrix.judge.symptoms import is_specific
+from repromatrix.model.observations import Chain
 from repromatrix.model.reason import Code, Reason
 from repromatrix.model.symptom import Exits, Prints, Symptom, Warns
 

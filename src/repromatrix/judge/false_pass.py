@@ -3,9 +3,9 @@
 import re
 
 from repromatrix.judge.early_failure import is_setup_problem, lacks_feature
-from repromatrix.judge.evidence import Chain, Evidence, about_error, looks_for_package, root_cause
+from repromatrix.judge.evidence import Evidence, about_error, looks_for_package, root_cause
+from repromatrix.model.observations import Chain, Handled, ProbeReport
 from repromatrix.model.reason import Code, Reason
-from repromatrix.model.records import Handled, ProbeReport
 from repromatrix.model.symptom import Declared
 from repromatrix.model.text import first_line
 

@@ -28,8 +28,9 @@ from repromatrix.judge.patterns import MAX_SECONDS, SlowPattern
 from repromatrix.judge.signatures import signatures_of
 from repromatrix.judge.suite import judge_pytest_run
 from repromatrix.judge.symptoms import doubt_about_pass, is_specific, printed_right_output, shown_by
+from repromatrix.model.observations import Handled
 from repromatrix.model.reason import Code, Reason
-from repromatrix.model.records import Attempt, Handled
+from repromatrix.model.records import Attempt
 from repromatrix.model.signature import Signature
 from repromatrix.model.symptom import DIFFERS_FROM_EAGER, Cost, Crashes, Declared, Symptom
 from repromatrix.model.verdict import Outcome

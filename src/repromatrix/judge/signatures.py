@@ -1,6 +1,7 @@
 """Names a failure so that its repeats, on any release, get the same name."""
 
-from repromatrix.judge.evidence import Chain, Evidence, describe_exception, root_cause
+from repromatrix.judge.evidence import Evidence, describe_exception, root_cause
+from repromatrix.model.observations import Chain
 from repromatrix.model.reason import Code, Reason
 from repromatrix.model.signature import VOLATILE, Signature
 from repromatrix.model.text import format_size

@@ -4,7 +4,7 @@ import builtins
 import re
 from dataclasses import replace
 
-from repromatrix.model.records import ExceptionInfo
+from repromatrix.model.observations import ExceptionInfo
 
 TRACEBACK = "Traceback (most recent call last):"
 

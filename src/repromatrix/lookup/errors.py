@@ -18,7 +18,8 @@ from repromatrix.lookup.clue import Basis, Clue
 from repromatrix.lookup.phrases import GAP, Names, phrases_of, public_words
 from repromatrix.lookup.text import END, FRAME, GUARDED, LAST_LINE, TORCH_FRAME, is_rare, words_of
 from repromatrix.model.case import Case, package_name
-from repromatrix.model.records import Attempt, ExceptionInfo
+from repromatrix.model.observations import ExceptionInfo
+from repromatrix.model.records import Attempt
 from repromatrix.model.verdict import SHOWS_BUG
 from repromatrix.privacy import publishable
 

@@ -10,8 +10,8 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion
 
 from repromatrix.model.cell import Cell, Pins, Trial
+from repromatrix.model.observations import Watch
 from repromatrix.model.reason import Code, Reason
-from repromatrix.model.records import Watch
 from repromatrix.model.symptom import Declared, DiffersFromEager, Symptom
 from repromatrix.model.version import TorchVersion
 

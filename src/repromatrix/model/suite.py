@@ -6,7 +6,8 @@ case too, and its part of that run is an attempt of its own.
 
 from dataclasses import dataclass, fields, replace
 
-from repromatrix.model.records import Attempt, Ending, PytestReport, Raised
+from repromatrix.model.observations import Raised
+from repromatrix.model.records import Attempt, Ending, PytestReport
 
 # No node id has this name, since each starts with a path.
 WHOLE_SUITE = "the whole suite"

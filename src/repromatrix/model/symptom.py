@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Literal, TypeVar, get_args
 
-from repromatrix.model.records import Watch
+from repromatrix.model.observations import Watch
 
 # The fields of each condition are named as the header's keys are.
 

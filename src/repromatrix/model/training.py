@@ -5,8 +5,9 @@ from enum import StrEnum
 
 from repromatrix.model.cell import Cell, Pins
 from repromatrix.model.cost import Turns
+from repromatrix.model.observations import ProbeReport
 from repromatrix.model.recording import Step, Value
-from repromatrix.model.records import Ending, ProbeReport
+from repromatrix.model.records import Ending
 
 
 @dataclass(frozen=True, slots=True)
