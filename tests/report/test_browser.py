@@ -450,10 +450,10 @@ def test_a_constraint_and_a_comment_name_what_the_bug_depends_on(visit, readers_
 def test_a_bug_that_is_not_fixed_says_what_to_do_and_what_was_measured(visit, readers_site):
     page = visit("pages/new.html", readers_site)
     expect(page.locator(".timeline + p")).to_have_text(
-        "CPU, Python 3.11, Python 3.12 only on 2.9.1"
+        "CPU, Python 3.11, Python 3.12 (only on 2.9.1)"
     )
     for words in (
-        "What to do on 2.9.1 The last good release is 2.7.1.",
+        "What to do on 2.9.1 The last release known to be good is 2.7.1.",
         "Follow the bug at a/b#1.",
         "works on 2.8.0; was seen to work on 2.9.1 (in too few attempts to rule out luck)",
         "Tried on CPU, Python 3.11.",

@@ -86,6 +86,12 @@ def test_an_excerpt_keeps_the_error_between_long_frames_and_a_long_message():
     assert excerpt.count("\n") < 25
 
 
+def test_the_comments_table_runs_from_the_first_to_the_last_version_that_was_tried():
+    text = comment(verdict_of(series("2.5.1:N 2.7.1:R 2.9.0:P 2.11.0:N")))
+    rows = [line.split(" | ")[1] for line in text.split("\n") if line.startswith("| ")]
+    assert rows == ["torch", "2.7.1", "2.8", "2.9.0"]
+
+
 def test_the_comment_has_the_error_the_workarounds_the_library_and_a_key():
     bug = make_case(dependencies=["einx"])
     way = make_case("workaround-for = 'bug'\ntitle = 'Import @torch first'", name="way")

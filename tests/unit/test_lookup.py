@@ -240,7 +240,7 @@ VERSIONS = ["2.6.0", "2.7.0", "2.7.1", "2.8.0", "2.9.0"]
         ("RRRPP", "RRRRR", ["breaks no other known case (both versions have 1 other bug)."]),
         ("RRRPP", "PPPRP", ["2.8.0 fixes it, but breaks other.", "2.9.0 fixes it, and breaks no"]),
         ("PRRPP", "PPPRR", ["2.8.0 fixes it, but breaks other.", "Downgrading to 2.6.0 avoids it"]),
-        ("RRRPP", "PPPRR", ["but breaks other.", "No release is free of it without another"]),
+        ("RRRPP", "PPPRR", ["but breaks other.", "No release is known to avoid it without"]),
         ("RRRPP", "UUURP", ["2.8.0 fixes it, but may break other.", "2.9.0 fixes it, and breaks"]),
         ("RRRPP", "PPPDD", ["known case (few cases were measured on it; no verdict on 1 case)."]),
         ("PPRRR", "PPPPP", ["Downgrading to 2.7.0 avoids it, and breaks no other known case."]),

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.requirements import Requirement
 
-from repromatrix.analysis.constraint import find_constraint
+from repromatrix.analysis.constraint import find_constraint, requirements_for
 from repromatrix.analysis.moves import effect_of_move
 from repromatrix.analysis.offers import Offers
 from repromatrix.report.labels import finding_label
@@ -145,6 +145,21 @@ def test_a_find_constraint_names_what_it_admits_untested_and_what_it_cannot_avoi
     assert (found.avoided, list(found.not_avoided)) == (["old", "new"], ["open", "unseen"])
     clash = find_constraint([new, verdict("late", "2.10.0:RRR 2.11.0:PPP")])
     assert (clash.specifier, len(clash.not_avoided)) == (None, 2)
+
+
+@pytest.mark.parametrize(
+    ("on_3_11", "requirement"),
+    [
+        ("2.7.1:PPP", 'torch>=2.8.0; python_version != "3.11"'),
+        ("2.7.1:P", "torch>=2.8.0  # for Python 3.12"),
+        ("2.7.1:D", "torch>=2.8.0"),
+    ],
+)
+def test_a_requirement_names_the_python_that_its_bug_may_depend_on(on_3_11, requirement):
+    verdict = verdict_of(series("2.7.1:RRR 2.8.0:PPP", python="3.12") + series(on_3_11))
+    constraint = find_constraint([verdict])
+    assert requirements_for(verdict, constraint) == [requirement]
+    assert not constraint.fails_differently
 
 
 def test_a_sparse_second_python_that_agrees_does_not_tighten_a_constraint():

@@ -82,6 +82,10 @@ def requirements_for(verdict: Verdict, constraint: Constraint) -> list[str]:
         # A folder or a git branch is no version to require.
         return ["==".join(pin) for pin in spared.items() if pin not in dict(verdict.case.sources)]
     lines = [constraint.specifier]
+    if not _marker(verdict) and any(one.axis == PYTHON for one in verdict.contrasts):
+        # No Python is firmly spared, so a marker would be a guess.
+        pythons = sorted({p for one in verdict.deciding for p in one.pythons}, key=Version)
+        lines[0] += f"  # for Python {' or '.join(pythons)}"
     if contrasts:
         pins = sorted({describe_pins(timeline.vary) for timeline in verdict.deciding})
         lines[0] += f"  # for {' or '.join(pins)}"
@@ -149,8 +153,9 @@ def _add_notes(
 ) -> None:
     name = verdict.case.id
     failing = {r.torch for r in verdict.results if r.outcome is Outcome.FAILS_DIFFERENTLY}
-    if failing.intersection(releases):
-        found.fails_differently[name] = [version for version in releases if version in failing]
+    # A release that has the bug is excluded for that, however it fails on another timeline.
+    if noted := [v for v in releases if v in failing and verdict.at(v).state is not State.AFFECTED]:
+        found.fails_differently[name] = [*noted]
     if _marker(verdict):
         pythons = {python for timeline in verdict.deciding for python in timeline.pythons}
         found.only_on_pythons[name] = sorted(pythons, key=Version)

@@ -37,7 +37,7 @@ def describe_offers(
     if not offers:
         lines.append((f"{none} is known to be free of it.", None))
     elif not offers[-1].breaks_nothing:
-        lines.append((f"{none} is free of it without another known bug.", None))
+        lines.append((f"{none} is known to avoid it without bringing another bug.", None))
     return lines
 
 

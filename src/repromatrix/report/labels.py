@@ -139,7 +139,7 @@ def describe_place(results: Sequence[Result]) -> str:
     for python in sorted({result.trial.cell.python for result in measured}, key=Version):
         own = {result.version for result in measured if result.trial.cell.python == python}
         some = where(points, lambda point: point.version in own)  # noqa: B023
-        parts.append(f"Python {python}" + f" only {some}" * (len(own) < len(points)))
+        parts.append(f"Python {python}" + f" (only {some})" * (len(own) < len(points)))
     return ", ".join(parts)
 
 

@@ -100,11 +100,15 @@ def findings(verdict: Verdict, workarounds: Iterable[Verdict] = ()) -> list[str]
     lines = [f"**{as_text(summarise(verdict))}**", "", *_error(verdict)]
     measured = [one for one in verdict.timelines if any(p.outcome in MEASURED for p in one.points)]
     if measured:
-        lines += ["| Where | torch | Outcome |", "|---|---|---|"]
+        lines += [
+            f"| Where | {as_text(measured[0].points[0].version.package)} | Outcome |",
+            "|---|---|---|",
+        ]
     marks = set()
     for timeline in measured:
-        where = as_text(describe_timeline(timeline, verdict))
-        for span in spans_of(timeline, verdict):
+        where, spans = as_text(describe_timeline(timeline, verdict)), spans_of(timeline, verdict)
+        ran = [n for n, one in enumerate(spans) if one.results and one.words != "not run"]
+        for span in spans[ran[0] : ran[-1] + 1]:
             versions = as_text(span.versions + _libraries(span.results, verdict))
             lines.append(f"| {where} | {versions} | {as_text(f'{span.symbol} {span.words}')} |")
             where = ""

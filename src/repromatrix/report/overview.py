@@ -30,9 +30,10 @@ def views_of(
         view = f"{python}/{device}"
         shown = [one for verdict in verdicts if (one := _in_view(verdict, python, device))]
         newest = newest_measured(shown)
-        start = f"On {newest}" if newest else "Nothing has been measured"
-        parts = [start, python and f"Python {python}", DEVICE_NAMES.get(device)]
-        headlines[view] = ", ".join(filter(None, parts))
+        parts = [newest, python and f"Python {python}", DEVICE_NAMES.get(device)]
+        place = ", ".join(filter(None, parts))
+        nothing = "Nothing has been measured" + f" on {place}" * bool(place)
+        headlines[view] = f"On {place}" if newest else nothing
         for one in shown:
             bug = one.bug or one
             section = finding_label(bug.at(newest)) if newest else "unknown"
