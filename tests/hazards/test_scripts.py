@@ -75,6 +75,7 @@ SCRIPTS = {
     "main never called": (f"def main(): {FAIL}", BUG, "not-run", "`main` is defined"),
     "test class never run": (UNITTEST.format(FAIL, ""), BUG, "not-run", "`Repro` is defined"),
     "zero tests": ("import unittest; unittest.main()", BUG, "not-run", "no test ran"),
+    "zero tests, where exit 0 is the bug": ("import unittest; exit(0 if unittest.main(exit=False).result.failures else 1)", ZERO, "not-run", "no test ran"),
     "all skipped": (UNITTEST.format("self.skipTest('no')", "unittest.main()"), BUG, "not-run", "skipped"),
     "one of two skipped": (UNITTEST.format("pass\n    def test_bug(self): self.skipTest('no')", "unittest.main()"), BUG, "not-run", "skipped"),
     "main never called, among other code": (f"import torch\nx = torch.ones(1)\ndef main(): {FAIL}", BUG, "not-run", "`main` is defined"),

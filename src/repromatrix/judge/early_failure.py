@@ -98,7 +98,7 @@ def early_failure(evidence: Evidence, declared: Declared) -> tuple[Outcome, Reas
     output = evidence.output
     if evidence.exit_code == 2 and "usage: " in output and _USAGE_ERROR.search(output):
         return Outcome.NOT_RUN, Reason(Code.WANTS_ARGUMENTS)
-    if evidence.exit_code in (0, 5) and not evidence.chains and _NO_TESTS.search(output):
+    if not evidence.chains and _NO_TESTS.search(output):
         return Outcome.NOT_RUN, Reason(Code.NO_TEST_RAN)
     return None
 

@@ -5,7 +5,7 @@ from typing import assert_never
 
 from repromatrix.judge.eager import AGREES, DIFFERS, ended_cleanly
 from repromatrix.judge.early_failure import is_api_mismatch
-from repromatrix.judge.evidence import Evidence, describe_exception, unhandled, without_log_noise
+from repromatrix.judge.evidence import Evidence, about_error, unhandled, without_log_noise
 from repromatrix.judge.logged import Logged, doubt_about_log, shown_in_log
 from repromatrix.judge.patterns import fits_message
 from repromatrix.judge.quotes import quote_shown
@@ -52,10 +52,8 @@ def _shown(
         case Warns() | Recompiles() | BreaksGraph():
             return shown_in_log(condition, evidence)
         case Prints() | PrintsWrongOutput():
-            text = _printed(condition, evidence.output)
-            return (
-                Reason(Code.PRINTED, {"text": first_line(" ".join(text.split()))}) if text else None
-            )
+            text = first_line(" ".join(_printed(condition, evidence.output).split()))
+            return Reason(Code.PRINTED, {"text": text}) if text else None
         case Crashes(signal) if signal == attempt.ending.signal:
             return Reason(Code.CRASH, {"signal": signal})
         case Crashes(signal):
@@ -94,20 +92,17 @@ def _raised(condition: Raises, evidence: Evidence) -> Reason | None:
     ]
     # The innermost says it most plainly.
     innermost = min(matches, key=lambda link: len(link.message), default=None)
-    return (
-        Reason(Code.EXCEPTION, {"exception": describe_exception(innermost)}) if innermost else None
-    )
+    return about_error(Code.EXCEPTION, (innermost,)) if innermost else None
 
 
-def _printed(condition: Condition, output: str) -> str | None:
-    """The text that a condition asks for, if the output has it."""
+def _printed(condition: Condition, output: str) -> str:
+    """The text that a condition asks for, or "" if the output does not have it."""
     match condition:
         case Prints(text) if text in output:
             return text
         case PrintsWrongOutput(str(wrong), right):
-            shown = quote_shown(without_log_noise(output), wrong, right)
-            return wrong if shown == "wrong" else None
-    return None
+            return wrong if quote_shown(without_log_noise(output), wrong, right) == "wrong" else ""
+    return ""
 
 
 def _exited_with(status: int, symptom: Symptom, evidence: Evidence) -> bool:
@@ -171,9 +166,8 @@ def doubt_about_pass(
                     return compared
             case PrintsWrongOutput(_, right) if not printed_right_output(symptom, evidence):
                 line = first_line(evidence.own_output.rpartition("\n")[2])
-                return Reason(
-                    Code.NEITHER_OUTPUT if right else Code.NO_RIGHT_OUTPUT, {"line": line}
-                )
+                code = Code.NEITHER_OUTPUT if right else Code.NO_RIGHT_OUTPUT
+                return Reason(code, {"line": line})
             case Warns() | Recompiles() | BreaksGraph():
                 if doubt := doubt_about_log(condition, evidence, declared):
                     return doubt
