@@ -197,7 +197,7 @@ def test_steps_are_cut_before_sizes():
 def test_a_function_ends_at_the_part_of_its_line_that_failed():
     code = "def f():\n    for x in y:\n        z = g(h(x))\n        i(z)\n    return z\nf()"
     cut = after_first(partial(edits.ending_at_failure, log="  z = g(h(x))\nError"), code)
-    assert cut == "def f():\n    for x in y:\n        h(x)\nf()"
+    assert cut == "def f():\n    for x in y:\n        return h(x)\nf()"
 
 
 def test_a_local_variable_is_left_over_whatever_other_functions_read():
@@ -272,6 +272,19 @@ main()
     search.run()
     assert search.best.code == "import math\nmath.sqrt(-1)"
     assert NameError not in errors
+
+
+def test_an_edit_that_failed_is_not_checked_again_for_a_change_elsewhere(observe):
+    checked = []
+
+    def has_bug(candidate):
+        checked.append(candidate.code)
+        return "print('a')" in candidate.code and "abs(" in candidate.code
+
+    search = Search(Candidate("print('a')\nabs(64)"), has_bug, lambda c: observe(c.code))
+    search.run()
+    assert search.best.code == "print('a')\nabs()"
+    assert sum(code.startswith("print()") for code in checked) == 1
 
 
 def test_of_many_files_only_the_needed_ones_stay():

@@ -39,8 +39,11 @@ def ending_at_failure(tree: ast.Module, log: str) -> Iterator[Edit]:
             parts = [
                 n for n in nodes if isinstance(n, ast.Call | ast.Attribute) and n not in called
             ]
-            for part in [*map(ast.Expr, reversed(parts)), statement]:
-                yield {statement: part, **{later: [] for later in rest}}
+            # The caller may need a value, and a compiler skips what gives none.
+            returns = any(isinstance(one, ast.Return) for one in (statement, *rest))
+            cuts = [ast.Return(part) if returns else ast.Expr(part) for part in reversed(parts)]
+            for cut in cuts if isinstance(statement, ast.Assign) else [*cuts, statement]:
+                yield {statement: cut, **{later: [] for later in rest}}
 
 
 def _with_followers(

@@ -73,7 +73,8 @@ def _expressions(node: ast.AST, scope: str = "") -> Iterator[tuple[str, ast.expr
             continue
         yield from _expressions(child, scope)
         is_read = isinstance(getattr(child, "ctx", ast.Load()), ast.Load)
-        is_a_value = not isinstance(node, ast.Expr) and child is not getattr(node, "func", None)
+        is_result = isinstance(node, ast.Expr | ast.Return)
+        is_a_value = not is_result and child is not getattr(node, "func", None)
         if isinstance(child, _WORTH_REPLACING) and is_read and is_a_value:
             yield scope + ast.unparse(child), child
 

@@ -1,7 +1,9 @@
 """The order in which ever smaller candidates are tried."""
 
 import ast
+import re
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -30,6 +32,7 @@ from repromatrix.reduce.trees import (
 
 _Step = Callable[[], object]
 T = TypeVar("T")
+_WORD = re.compile(r"[^\W\d]\w*")
 
 
 class _Statements(MinimizeStructure):
@@ -66,7 +69,7 @@ class Search:
         self._has_bug, self._run_observed = has_bug, observe
         self._tree = ast.parse(start.code)
         self._mistakes = plain_mistakes(self._tree)
-        self._rejected: set[str] = set()
+        self._rejected: set[object] = set()
 
     def run(self, log: str = "", keeps_values: bool = False) -> None:
         """The steps that remove the most for each check come first, until none helps.
@@ -159,13 +162,15 @@ class Search:
         if must_shorten and len(statements_in(tree)) >= len(statements_in(self._tree)):
             return False
         code = _code_of(tree)
-        if not code or code in self._rejected:
+        if not code or (change := _change(self.best.code, code)) in self._rejected:
             return False
         tree, candidate = ast.parse(code), replace(self.best, code=code)
         if size_of(tree) >= size_of(self._tree) or _loses_a_setting(self.best.code, code):
             return False
-        if plain_mistakes(tree) - self._mistakes or not self._has_bug(candidate):
-            self._rejected.add(code)
+        if plain_mistakes(tree) - self._mistakes:
+            return False
+        if not self._has_bug(candidate):
+            self._rejected.add(change)
             return False
         self.best, self._tree = candidate, tree
         return True
@@ -178,6 +183,20 @@ def _code_of(tree: ast.Module) -> str:
         compile(code, "candidate", "exec", dont_inherit=True)
         return code
     return ""
+
+
+def _change(before: str, after: str) -> object:
+    """Names an edit by its lines, and by how often the script uses the words that it removes.
+
+    Each round offers most of the last one's edits again, which are worth a check only if one of
+    those has changed.
+    """
+    old, new = Counter(before.split("\n")), Counter(after.split("\n"))
+    removed, added = tuple(old - new), tuple(new - old)
+    if not removed or any(old[line] > 1 for line in removed if line):
+        return after
+    words = set(_WORD.findall(" ".join(removed))) - {"torch", "self"}
+    return removed, added, *sorted(word for word in _WORD.findall(before) if word in words)
 
 
 def _loses_a_setting(before: str, after: str) -> bool:

@@ -66,14 +66,19 @@ def with_first(tree: ast.Module, code: str) -> ast.Module:
 
 
 def plain_mistakes(tree: ast.Module) -> set[str]:
-    """Undefined names, and the reducer's zeros where something is called or looked into."""
+    """Undefined names, calls of a constant or a module, and zeros that are looked into."""
     undefined = (one for one in Checker(tree).messages if isinstance(one, UndefinedName))
     mistakes = {str(one.message_args[0]) for one in undefined}
+    imports = (node for node in tree.body if isinstance(node, ast.Import))
+    modules = {imported_as(alias) for node in imports for alias in node.names}
     for node in ast.walk(tree):
         match node:
-            case ast.Call(used) | ast.Attribute(used) | ast.Subscript(used):
-                if isinstance(used, ast.Constant) and used.value in (0, None):
-                    mistakes.add(ast.unparse(node))
+            case ast.Call(ast.Constant()) | ast.Attribute(ast.Constant(0 | None)):
+                mistakes.add(ast.unparse(node))
+            case ast.Subscript(ast.Constant(0 | None)):
+                mistakes.add(ast.unparse(node))
+            case ast.Call(ast.Name(name)) if name in modules:
+                mistakes.add(name)
     return mistakes
 
 
