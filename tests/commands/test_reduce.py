@@ -15,6 +15,8 @@ def pad(values, mode):
         raise RuntimeError("cannot wrap")
     if release < (2, 11) and mode == "xml" and "xml.dom" in __import__("sys").modules:
         raise RuntimeError("cannot pad beside xml.dom")
+    if mode == "warn":
+        __import__("warnings").warn("a long row" if len(values) > 1 else "a short row")
     return values
 """
 BOTH = ("--torch", "2.10,2.11")
@@ -105,13 +107,13 @@ def test_a_project_becomes_one_small_file_on_the_versions_that_try_found(folder,
     assert "Name a new file" in folder.cli("reduce", "train.py", *BOTH, status=2).err
 
 
-def test_a_bug_that_a_fork_hides_is_reduced_in_fresh_processes(folder):
+def test_a_warning_that_a_fork_hides_is_reduced_in_fresh_processes_and_keeps_its_words(folder):
     body = "import sys\nis_first = 'torch' not in sys.modules\nimport torch\nprint(1)\n"
-    folder.write("bug.py", body + "torch.pad('ab', ['zeros', 'wrap'][is_first])")
-    output = folder.cli("reduce", "bug.py", "--torch", "2.10")
+    folder.write("bug.py", body + "torch.pad([0, 0], 'warn' * is_first)")
+    output = folder.cli("reduce", "bug.py", "--torch", "2.10", "--warning", "UserWarning")
     assert "A fork does not show the bug" in output.err
     assert "With one version, only the fingerprint" in output.err
-    assert "print" not in saved(folder)
+    assert saved(folder).endswith("import torch\ntorch.pad([0, 0], 'warn')\n")
 
 
 def test_an_import_that_only_a_fork_can_do_without_is_kept(folder):

@@ -20,7 +20,8 @@ from repromatrix.model.case import Case
 from repromatrix.model.cell import Pins
 from repromatrix.model.errors import InputError
 from repromatrix.model.records import Attempt, now
-from repromatrix.model.symptom import Worded
+from repromatrix.model.signature import VOLATILE
+from repromatrix.model.symptom import Warns, Worded
 from repromatrix.model.verdict import Outcome
 from repromatrix.probe import FORK_SERVER_SCRIPT, OBSERVER_SCRIPT
 from repromatrix.reduce.candidate import Candidate
@@ -65,8 +66,9 @@ class Side:
     @cached_property
     def _forked(self) -> ScriptSetup:
         setup = self._setup(self._case.dependencies)
-        server = plain_command(setup, FORK_SERVER_SCRIPT.read_text(encoding="utf-8"))
-        forks = Forks(setup.backend, server)
+        imports = ["torch._dynamo" if self._case.compiles else "torch"]
+        server = FORK_SERVER_SCRIPT.read_text(encoding="utf-8")
+        forks = Forks(setup.backend, plain_command(replace(setup, arguments=imports), server))
         self._stack.callback(forks.close)
         return replace(setup, forks=forks, compiler_cache=None)
 
@@ -175,6 +177,7 @@ class Checker:
     def _fingerprint(self, attempt: Attempt, judgement: Judgement) -> object:
         """It includes whether torch raised the error, since a script can raise any by itself."""
         if not judgement.signature:
-            return None
+            is_warning = any(symptom.find(Warns) for symptom in self.case.symptoms)
+            return is_warning and VOLATILE.split(describe_reason(judgement.reason))
         by_torch = [root_cause(chain).package == "torch" for chain in gather(attempt).chains[:1]]
         return replace(judgement.signature, statement=""), by_torch

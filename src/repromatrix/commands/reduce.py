@@ -50,7 +50,7 @@ class Reduction:
         start = self._start()
         # The confirmations at the end have to fit the budget too.
         self._deadline -= repeats * sum(attempt.ending.seconds for attempt in self.attempts)
-        # The first fork shows which modules to import before the others.
+        # The first fork shows which further modules to import before the others.
         forks = (self._checker.check(start, in_fork=True) for _ in range(2))
         self._uses_forks = not (self._checker.case.ranks or any(one.objection for one in forks))
         self._trusts_forks = self._uses_forks

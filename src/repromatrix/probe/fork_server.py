@@ -1,7 +1,8 @@
 """Runs one script after another, each in a fork of this process, which keeps their imports.
 
 It reads the requests that a supervisor would, one a line, and answers each with ">" and a
-supervisor's report. All of them have its own scratch folder, which it clears in between.
+supervisor's report. All of them have its own scratch folder, which it clears in between. Its
+arguments are the modules to import before the first.
 """
 
 from __future__ import annotations
@@ -109,22 +110,27 @@ def run(request: dict[str, Any], scratch: Path, answers: int) -> dict[str, Any]:
     }
 
 
+def preload(names: list[str]) -> None:
+    for name in names:
+        with contextlib.suppress(Exception, SystemExit):
+            importlib.import_module(name)
+    # Otherwise each fork's garbage collector would go through all of torch, and so copy it.
+    gc.freeze()
+
+
 def serve() -> None:
     scratch, answers = Path.cwd().parent, os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
     os.chdir(scratch)
     # The script's own modules must not be found from here.
     del sys.path[0], sys.modules["supervisor"]
+    preload(sys.argv[1:])
     answers.write(">\n")
     while line := sys.stdin.readline().strip():
         request = json.loads(line)
         prepare(request, scratch)
         report = run(request, scratch, answers.fileno())
-        for name in supervisor.collect(scratch, ["imports"]).get("imports", "").split():
-            with contextlib.suppress(Exception, SystemExit):
-                importlib.import_module(name)
-        # Otherwise each fork's garbage collector would go through all of torch, and so copy it.
-        gc.freeze()
+        preload(supervisor.collect(scratch, ["imports"]).get("imports", "").split())
         answers.write(f">{json.dumps(report)}\n")
 
 
