@@ -66,7 +66,7 @@ class Side:
     @cached_property
     def _forked(self) -> ScriptSetup:
         setup = self._setup(self._case.dependencies)
-        imports = ["torch._dynamo" if self._case.compiles else "torch"]
+        imports = ["torch._dynamo" if self._case.hints.compiles else "torch"]
         server = FORK_SERVER_SCRIPT.read_text(encoding="utf-8")
         forks = Forks(setup.backend, plain_command(replace(setup, arguments=imports), server))
         self._stack.callback(forks.close)
