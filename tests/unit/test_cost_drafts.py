@@ -64,6 +64,10 @@ def test_an_endless_leak_gets_an_end(loop, bounded):
 def test_what_the_magic_timed_is_still_timed():
     source = drafted("f is slow", "x = torch.ones(9)\n%timeit -n 9 y = f(x)").case.source
     assert source.endswith("    y = f(x)\ntimed()\ntimeit.Timer(timed).autorange()\n")
+    code = "x = torch.ones(9)\n%time y = torch.f(x)"
+    timed = "began = monotonic()\ny = torch.f(x)\nprint(monotonic() - began)\n"
+    assert drafted("f is slow", code).case.source.endswith(timed)
+    assert drafted("f fails", code, OTHER).case.source.endswith("\ny = torch.f(x)\n")
 
 
 @pytest.mark.parametrize("words", ["I upgraded from", "It is slower than on", "Compared to"])

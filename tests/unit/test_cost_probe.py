@@ -64,6 +64,11 @@ def watch(tmp_path):
             "for size in 1, 9: a = time.time(); work(size); time.time() - a",
             {"line 1": 5, "line 1, pass 1 of 2": 1, "line 1, pass 2 of 2": 9},
         ),
+        (
+            "from datetime import datetime as D\nD.fromtimestamp(7) - D.fromtimestamp(5)",
+            {"line 2": 2},
+        ),
+        ("import datetime as d\nd.datetime.now() - d.timedelta(1)", {}),
         ("from triton.testing import do_bench\ndo_bench(0, quantiles=[0.5, 0])", {"line 2": 0.002}),
     ],
 )  # fmt: skip

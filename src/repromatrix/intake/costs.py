@@ -5,7 +5,7 @@ import re
 
 from repromatrix.cases.checks import checks_in
 from repromatrix.cases.syntax import callee, parsed
-from repromatrix.intake.magics import TIMED
+from repromatrix.intake.magics import TIMED, TIMED_ONCE
 from repromatrix.intake.topics import Topic, topics_of
 
 # How a script measures each cost, and how a report writes the result.
@@ -19,6 +19,7 @@ _OUT_OF_MEMORY = re.compile(r"(?i)out.?of.?memory|can't allocate|bad_alloc")
 _ABOUT_RESULTS = re.compile(r"close|\.equal\(|shape|dtype|abs\(|finite|nan")
 _STEPS = 1000
 _TIMER = r"\1import timeit\n\1def timed():\n\1    \2\n\1timed()\n\1timeit.Timer(timed).autorange()"
+_CLOCK = r"\1from time import monotonic\n\1began = monotonic()\n\1\2\n\1print(monotonic() - began)"
 
 
 def cost_in(title: str, text: str, code: str, has_error: bool) -> Topic | None:
@@ -76,11 +77,12 @@ def endless_loops(tree: ast.Module) -> list[ast.While | ast.For]:
 
 
 def measurable(code: str) -> str:
-    """Gives each endless loop an end, and has `timeit` do what `%timeit` did."""
+    """Gives each endless loop an end, and times what `%timeit` or `%time` did."""
     lines = code.split("\n")
     for loop in endless_loops(parsed(code) or ast.Module([], [])):
         target = ast.unparse(loop.target) if isinstance(loop, ast.For) else "_"
         bounded = f"for {target} in range({_STEPS}):"
         line = re.sub(r"(while|for)\b.*?:", bounded, lines[loop.lineno - 1], count=1)
         lines[loop.lineno - 1] = f"{line}  # In the report, this loop has no end."
-    return re.sub(rf"(?m)^([ \t]*)(\S.*){TIMED}$", _TIMER, "\n".join(lines))
+    code = re.sub(rf"(?m)^([ \t]*)(\S.*){TIMED}$", _TIMER, "\n".join(lines))
+    return re.sub(rf"(?m)^([ \t]*)(\S.*){TIMED_ONCE}$", _CLOCK, code)

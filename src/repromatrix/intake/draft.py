@@ -25,7 +25,7 @@ from repromatrix.intake.code import with_result_printed
 from repromatrix.intake.costs import measurable
 from repromatrix.intake.criteria import DIFFERS_FROM_EAGER, choose_symptoms
 from repromatrix.intake.layouts import without_releases
-from repromatrix.intake.magics import TIMED
+from repromatrix.intake.magics import without_marks
 from repromatrix.intake.needs import gaps_in, needs_of
 from repromatrix.intake.outline import Outline
 from repromatrix.intake.pieces import Piece, pieces_of
@@ -105,9 +105,7 @@ def _draft(report: Report, given: Overrides) -> Draft:
         repro, symptoms, todo = _with_symptoms(report, pieces, repro, given)
         tables = [table.symptom.keys for table in symptoms]
     is_cost = any(one.keys() & {"slower", "more-memory"} for one in tables)
-    repro = replace(
-        repro, code=measurable(repro.code) if is_cost else repro.code.replace(TIMED, "")
-    )
+    repro = replace(repro, code=measurable(repro.code) if is_cost else without_marks(repro.code))
     block, tree = find_block(repro.code, name), parse_code(repro.code, name)
     own = parse_header(block.toml, name)
     if not has_header:

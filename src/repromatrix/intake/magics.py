@@ -10,8 +10,8 @@ _OPTIONS = r"(?: +(?:-[a-z]?[nrpslTDivfmub][ =]?[\w./:]+|-[a-z]{1,4})(?= |$))*"
 _RUNS_CODE = re.compile(
     rf"(?m)^([ \t]*(?:\w+ ?= ?)?)%%?(?:timeit|time|[lm]?prun|memit|debug)\b{_OPTIONS} *(.*)$"
 )
-# It ends each line that `%timeit` ran, until it is known whether the report is about time.
-TIMED = "  # %timeit"
+# These end each line that a magic timed, until it is known whether the report is about time.
+TIMED, TIMED_ONCE = "  # %timeit", "  # %time"
 _SETS_VARIABLE = re.compile(r"(?m)^([ \t]*)%(?:set_)?env +(\w+)[= ] *['\"]?(.*?)['\"]?$")
 # A magic or a shell escape, whose result may be assigned: `files = !ls`.
 _START = r"(?:\w+ ?= ?)?(?:! ?[\w.{/$]|%{1,2}[a-z])"
@@ -40,8 +40,16 @@ def has_magics(text: str) -> bool:
 def with_calls_unwrapped(text: str) -> str:
     """Turns `%timeit f(x)` into `f(x)`, and `%env` into an assignment to its variable."""
     text = _CONTINUED.sub(lambda found: _LINE_BREAK.sub(" ", found[0]), text)
-    text = _RUNS_CODE.sub(lambda m: m[1] + m[2] + TIMED * m[0].lstrip().startswith("%timeit"), text)
+    text = _RUNS_CODE.sub(lambda m: m[1] + m[2] + _mark_of(m[0]), text)
     return _SETS_VARIABLE.sub(lambda m: f'{m[1]}os.environ["{m[2]}"] = {json.dumps(m[3])}', text)
+
+
+def _mark_of(line: str) -> str:
+    return {"%timeit": TIMED, "%time": TIMED_ONCE}.get(line.split()[0], "")
+
+
+def without_marks(code: str) -> str:
+    return code.replace(TIMED, "").replace(TIMED_ONCE, "")
 
 
 def without_magics(text: str) -> str:

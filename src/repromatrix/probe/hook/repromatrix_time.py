@@ -133,6 +133,24 @@ def watch_timers(folder: str, sections: dict[str, list[Timing]]) -> None:
 
         timeit.Timer.timeit = run
 
+    def patch_datetime(module: Any) -> None:
+        """A built-in class cannot be changed, so the script alone is handed a subclass."""
+        original = vars(module).pop("datetime")
+
+        class datetime(original):  # type: ignore[misc, valid-type]
+            def __sub__(self, other: Any) -> Any:
+                difference = super().__sub__(other)
+                if type(other) is datetime:
+                    record(other, abs(difference.total_seconds()))
+                return difference
+
+        def attribute(name: str) -> Any:
+            if name != "datetime":
+                raise AttributeError(f"module 'datetime' has no attribute '{name}'")
+            return datetime if is_called_by_script() else original
+
+        module.__getattr__ = attribute
+
     def patch_gpu_timer(owner: Any, name: str) -> None:
         original = getattr(owner, name)
 
@@ -150,6 +168,7 @@ def watch_timers(folder: str, sections: dict[str, list[Timing]]) -> None:
         setattr(time, name, watched(getattr(time, name), float, 1))
         setattr(time, f"{name}_ns", watched(getattr(time, f"{name}_ns"), int, 1e-9))
     after_import("timeit", patch_timeit)
+    after_import("datetime", patch_datetime)
     after_import("torch.cuda.streams", lambda module: patch_gpu_timer(module.Event, "elapsed_time"))
     after_import("triton.testing", lambda module: patch_gpu_timer(module, "do_bench"))
 
