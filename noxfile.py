@@ -72,10 +72,9 @@ ON_THE_OLDEST = [
 
 def install(session: nox.Session, group: str, *pins: str) -> None:
     tools = nox.project.dependency_groups(nox.project.load_toml("pyproject.toml"), group)
+    session.install("-e", ".", *tools, *pins)
     # Tests start hundreds of processes, each of which would compile its imports again.
-    bytecode = {"UV_COMPILE_BYTECODE": "1"}
-    session.install("-e", ".", *tools, *pins, env=bytecode)
-    session.run("python", "-m", "compileall", "-q", "src")
+    session.env["PYTHONDONTWRITEBYTECODE"] = None
 
 
 @nox.session(default=False)

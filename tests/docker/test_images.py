@@ -17,6 +17,17 @@ from repromatrix.backends.docker.images import archive
 from support.engine import ENGINE_VARIABLES, derive_image
 from support.workspace import FIXED_IN_2_11, REPOSITORY, Workspace, script, wait_until
 
+# A base with only what the build calls, since pushing a real compiler takes half a minute.
+TINY_BASE = """
+RUN mkdir /tiny /tiny/tmp && for tool in /bin/sh /bin/rm /bin/grep /usr/bin/install; do \\
+        cp --parents $tool $(ldd $tool | grep -o '/[^ ]*') /tiny; done \\
+ && for tool in g++ python3 uv; do \\
+        printf '#!/bin/sh\\necho %s' "$(uv --version | cut -d' ' -f2)" >/tiny/bin/$tool; done \\
+ && chmod +x /tiny/bin/*
+FROM scratch
+COPY --from=0 /tiny /
+"""
+
 
 @pytest.fixture
 def builder(engine, tmp_path):
@@ -59,7 +70,8 @@ def test_an_image_is_built_once_and_again_when_its_base_changes(builder, engine)
 
 def test_an_image_is_pushed_and_then_pulled_in_place_of_a_build(builder, engine, registry):
     api = engine.engine.api
-    base = derive_image(engine, "repromatrix-test:pushed", f"ENV MARKER={os.urandom(4).hex()}")
+    marker = f"ENV MARKER={os.urandom(4).hex()}"
+    base = derive_image(engine, "repromatrix-test:pushed", TINY_BASE + marker)
     arguments = ["images", "cell", "--base-image", base, "--registry", registry]
     assert "Cannot pull" in builder.cli(*arguments, "--pull", status=3).err
     remote = builder.cli(*arguments, "--push").out.strip()

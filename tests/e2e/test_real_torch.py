@@ -63,15 +63,14 @@ def project(tmp_path):
 
 def test_a_real_fix_is_found_across_two_releases(project):
     arguments = ["--cases", REPOSITORY / "cases", "--torch", "2.7.1,2.8.0", "--backend", "local"]
-    arguments += ["--case", "native-property-getter", "--case", "einops-rearrange-*"]
-    output = project.run(*arguments)
-    assert (
-        output.case("native-property-getter")["summary"] == "Fixed in 2.8.0; reproduces on 2.7.1."
-    )
-    assert output.case("einops-rearrange-recompiles")["summary"] == (
-        "Only with einops 0.8.2: fixed in 2.8.0; reproduces on 2.7.1."
-    )
-    assert project.run(*arguments).attempts == 0
+    getter = [*arguments, "--case", "native-property-getter"]
+    (case,) = project.run(*getter).document["cases"]
+    assert case["summary"] == "Fixed in 2.8.0; reproduces on 2.7.1."
+    assert project.run(*getter).attempts == 0
+    output = project.run(*arguments, "--case", "einops-rearrange-*", "--no-confirm")
+    results = output.results("einops-rearrange-recompiles")
+    failing = [(one["torch"], one["with"]) for one in results if one["outcome"] != "passes"]
+    assert (len(results), failing) == (4, [("2.7.1", {"einops": "0.8.2"})])
 
     project.write("test_gain.py", AS_PYTEST)
     options = ["--torch", "2.7.1", "--backend", "local", "--reports", "tried", "--stage", "--json"]

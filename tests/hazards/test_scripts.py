@@ -338,7 +338,22 @@ SCRIPTS = {
 }  # fmt: skip
 
 
-@pytest.mark.parametrize("name", SCRIPTS)
+# A container is slow to start, and differs only in its processes, signals, files and output.
+ALSO_IN_DOCKER = [
+    "clean end", "the symptom", "catches in silence", "a worker crashes", "a worker has the signal",
+    "a pool ends its workers", "traces in a child", "otherwise in a spawned process", "os._exit(0)",
+    "crash at exit", "the signal", "prints, then crashes", "input()", "pdb", "a download",
+    "a read-only folder", "killed from outside", "a port in use", "small /dev/shm",
+    "a scribbled probe file", "a shell's command crashes", "differs from eager", "a warning",
+    "a variable", "a rank fails", "ranks print in order", "a flood", "bytes that are not UTF-8",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("backend", "name"),
+    [*(("local", name) for name in SCRIPTS), *(("docker", name) for name in ALSO_IN_DOCKER)],
+    indirect=["backend"],
+)
 def test_outcome(attempt, name):
     body, settings, outcome, reason = SCRIPTS[name]
     judgement = attempt(body, settings)
@@ -358,6 +373,7 @@ HELPERS = {
 }  # fmt: skip
 
 
+@pytest.mark.parametrize("backend", ["local"], indirect=True)
 @pytest.mark.parametrize("name", HELPERS)
 def test_a_helper_module_is_judged_as_the_script_is(attempt, name):
     body, settings, outcome = HELPERS[name]
