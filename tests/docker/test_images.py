@@ -23,7 +23,7 @@ RUN mkdir /tiny /tiny/tmp && for tool in /bin/sh /bin/rm /bin/grep /usr/bin/inst
         cp --parents $tool $(ldd $tool | grep -o '/[^ ]*') /tiny; done \\
  && for tool in g++ python3 uv; do \\
         printf '#!/bin/sh\\necho %s' "$(uv --version | cut -d' ' -f2)" >/tiny/bin/$tool; done \\
- && chmod +x /tiny/bin/*
+ && chmod +x /tiny/bin/* && cp --parents /etc/passwd /etc/group /tiny
 FROM scratch
 COPY --from=0 /tiny /
 """

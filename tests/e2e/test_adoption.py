@@ -35,20 +35,29 @@ def as_git_url(folder):
     return f"git+{folder.as_uri()}"
 
 
-@pytest.mark.parametrize("make_source", [as_wheel, as_git_url])
-def test_init_and_run_produce_a_report(workspace, index, tmp_path, make_source):
-    source, environment = make_source(tmp_path / "source"), tmp_path / "environment"
+def install(source, environment):
     uv("venv", "--python", sys.executable, environment)
     uv("pip", "install", "--python", environment, f"repromatrix @ {source}")
-    index.add_torch("2.7.1", "2.8.0", "2.16.0")
+
+
+def test_from_a_wheel_it_answers_from_the_published_findings(workspace, tmp_path):
+    environment = tmp_path / "environment"
+    install(as_wheel(tmp_path / "source"), environment)
     for question, answer in {
         ("check", "--torch", "2.7.1"): "known bugs affect torch 2.7.1",
         ("search", "expected FunctionType found"): "native-property-getter",
+        ("init", "--source", "git+https://host.test/repromatrix"): "matrix.yaml",
     }.items():
         program = [environment / "bin/repromatrix", *question]
         assert answer in subprocess.check_output(
-            program, cwd=tmp_path, env=workspace.env, text=True
+            program, cwd=workspace.folder, env=workspace.env, text=True
         )
+
+
+def test_from_a_git_url_init_and_run_produce_a_report(workspace, index, tmp_path):
+    source, environment = as_git_url(tmp_path / "source"), tmp_path / "environment"
+    install(source, environment)
+    index.add_torch("2.7.1", "2.8.0", "2.16.0")
     for command in ("init", "run"):
         program = [environment / "bin/repromatrix", command]
         subprocess.run(program, cwd=workspace.folder, env=workspace.env, check=True)

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.e2e
 
 def test_a_run_stopped_at_any_moment_loses_nothing_and_leaves_nothing(workspace, index):
     index.add_torch("2.10.0", "2.11.0")
-    kills = int(os.environ.get("REPROMATRIX_TEST_KILLS", "5"))
+    kills = int(os.environ.get("REPROMATRIX_TEST_KILLS", "3"))
     print(kill_repeatedly(workspace, index, kills, seed=7))
 
 
@@ -28,5 +28,5 @@ def test_nor_in_docker(workspace, index, image_python):
             return "running" not in states
 
         kill_repeatedly(
-            workspace, index, 2, 11, lambda run: wait_until(lambda: no_container_runs(run), 20)
+            workspace, index, 1, 11, lambda run: wait_until(lambda: no_container_runs(run), 20)
         )

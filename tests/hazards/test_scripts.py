@@ -353,6 +353,7 @@ ALSO_IN_DOCKER = [
     ("backend", "name"),
     [*(("local", name) for name in SCRIPTS), *(("docker", name) for name in ALSO_IN_DOCKER)],
     indirect=["backend"],
+    scope="session",
 )
 def test_outcome(attempt, name):
     body, settings, outcome, reason = SCRIPTS[name]

@@ -3,23 +3,26 @@
 The imports take longer than most of the commands that the tests run, and there are hundreds.
 """
 
-import multiprocessing
+import multiprocessing.forkserver
 import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
-from repromatrix.cli.app import COMMANDS, main
+from repromatrix.cli.app import main
 
 _PROCESSES = multiprocessing.get_context("forkserver")
-_MODULES = {"app", *(function.partition(".")[0] for function in COMMANDS.values())}
-_PROCESSES.set_forkserver_preload([f"repromatrix.cli.{module}" for module in _MODULES])
 _STREAMS = {"stdin": "r", "stdout": "w", "stderr": "w"}
 
 
 def run(arguments, cwd, env, input, timeout):
     """As `subprocess.run` would, with the output captured as text."""
+    _PROCESSES.set_forkserver_preload(["support.preloaded"])
+    # The server starts with Python's own path, and not with the one that pytest has extended.
+    with patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1])):
+        multiprocessing.forkserver.ensure_running()
     with tempfile.TemporaryDirectory() as name:
         streams = Path(name)
         (streams / "stdin").write_text(input)

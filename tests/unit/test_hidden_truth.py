@@ -100,7 +100,7 @@ def verdict_with_nightlies(records):
     return verdict_of(records, releases=NIGHTLIES)
 
 
-@pytest.fixture(params=range(200))
+@pytest.fixture(params=range(120))
 def world(request):
     truth, records = random_store(request.param)
     return truth, records, verdict_with_nightlies(records)

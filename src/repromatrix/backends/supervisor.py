@@ -94,6 +94,8 @@ class Descendants:
     def __init__(self) -> None:
         self.breach = ""
         self.next_walk = 0.0
+        # As the last check of their memory found them. Listing them reads all of /proc.
+        self.tree: list[psutil.Process] = []
         # Those that leave the process group are then handed to us.
         prctl(PR_SET_CHILD_SUBREAPER, 1)
 
@@ -122,7 +124,7 @@ class Descendants:
 
     def breaks_a_limit(self, command: dict[str, Any]) -> bool:
         """The limits that a container's cgroup and temporary folder would enforce."""
-        if len(self.alive()) > command["processes"]:
+        if len(self.tree) > command["processes"]:
             self.breach = f"it started over {command['processes']} processes: start fewer"
         elif (started := time.monotonic()) > self.next_walk:
             if folder_size(command["scratch"]) > command["memory"] // 2:
@@ -132,11 +134,11 @@ class Descendants:
 
     def exceed_memory(self, memory: int) -> bool:
         """RLIMIT_AS would not do: torch maps several GB that it never touches."""
-        tree = self.alive()
+        self.tree = self.alive()
 
         def total(method: str, field: str) -> int:
             used = 0
-            for process in tree:
+            for process in self.tree:
                 # It may have ended, for which psutil has errors of its own.
                 with contextlib.suppress(Exception):
                     used += getattr(getattr(process, method)(), field)
