@@ -1,5 +1,7 @@
 """What every backend promises. tests/hazards runs on each of them too."""
 
+import os
+import signal
 import threading
 from dataclasses import replace
 
@@ -9,6 +11,7 @@ from repromatrix.backends.local import LocalBackend
 from repromatrix.backends.protocol import Access
 from repromatrix.model.errors import Cancelled
 from support.engine import connected, python_command
+from support.workspace import is_dead, wait_until
 
 SLEEP = "import time; print('started', flush=True); time.sleep(600)"
 
@@ -91,3 +94,21 @@ def test_cancelling_ends_running_and_later_commands(backend, tmp_path):
             check(docker.plain)
     else:
         check(LocalBackend(tmp_path))
+
+
+def test_a_local_supervisor_serves_again_unless_it_died_or_stopped_a_command(tmp_path):
+    def supervisor_of(code="", **options):
+        return int(
+            run(backend, f"import os; print(os.getppid(), flush=True){code}", **options).output
+        )
+
+    backend = LocalBackend(tmp_path)
+    first = supervisor_of()
+    assert supervisor_of("; import time; time.sleep(600)", seconds=2) == first
+    second = supervisor_of()
+    os.kill(second, signal.SIGKILL)
+    wait_until(lambda: is_dead(second))
+    third = supervisor_of()
+    assert len({first, second, third}) == 3
+    backend = None
+    wait_until(lambda: is_dead(third))

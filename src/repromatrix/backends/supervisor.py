@@ -1,6 +1,6 @@
-"""Runs one command within its limits, and leaves none of its processes or files behind.
+"""Runs one command at a time within its limits, and leaves none of its processes or files behind.
 
-This is a process of its own, so the limits hold even if the runner is killed. It reads the command
+This is a process of its own, so the limits hold even if the runner is killed. It reads each command
 as one JSON line, and takes the end of its input as the runner's death or an order to stop.
 In a container it is process 1, on the image's Python: 3.8 or newer, with no packages.
 """
@@ -94,8 +94,6 @@ class Descendants:
     def __init__(self) -> None:
         self.breach = ""
         self.next_walk = 0.0
-        # As the last check of their memory found them. Listing them reads all of /proc.
-        self.tree: list[psutil.Process] = []
         # Those that leave the process group are then handed to us.
         prctl(PR_SET_CHILD_SUBREAPER, 1)
 
@@ -122,23 +120,29 @@ class Descendants:
                 writable += ["/proc", "/dev/dxg", *map(str, Path("/dev").glob("nvidia*"))]
             allow_changes_only_in([command["scratch"], "/dev/shm"], writable)
 
-    def breaks_a_limit(self, command: dict[str, Any]) -> bool:
-        """The limits that a container's cgroup and temporary folder would enforce."""
-        if len(self.tree) > command["processes"]:
+    def broken_limit(self, command: dict[str, Any]) -> str:
+        """Checks what a container's cgroup and temporary folder would enforce."""
+        tree = self.alive()
+        if self.use_more_than(command["memory"], tree):
+            return "memory"
+        if len(tree) > command["processes"]:
             self.breach = f"it started over {command['processes']} processes: start fewer"
         elif (started := time.monotonic()) > self.next_walk:
             if folder_size(command["scratch"]) > command["memory"] // 2:
                 self.breach = "it filled its folders, which hold half of --max-memory: raise that"
             self.next_walk = started + 20 * (time.monotonic() - started)
-        return bool(self.breach)
+        return "other" if self.breach else ""
 
     def exceed_memory(self, memory: int) -> bool:
+        return self.use_more_than(memory, self.alive())
+
+    @staticmethod
+    def use_more_than(memory: int, tree: list[psutil.Process]) -> bool:
         """RLIMIT_AS would not do: torch maps several GB that it never touches."""
-        self.tree = self.alive()
 
         def total(method: str, field: str) -> int:
             used = 0
-            for process in self.tree:
+            for process in tree:
                 # It may have ended, for which psutil has errors of its own.
                 with contextlib.suppress(Exception):
                     used += getattr(getattr(process, method)(), field)
@@ -179,7 +183,12 @@ class Container:
         with contextlib.suppress(OSError):
             Path("/proc/self/oom_score_adj").write_text("1000")
 
-    def breaks_a_limit(self, command: dict[str, Any]) -> bool:
+    def broken_limit(self, command: dict[str, Any]) -> str:
+        if self.exceed_memory(command["memory"]):
+            return "memory"
+        return "other" if self.has_too_many_processes(command["processes"]) else ""
+
+    def has_too_many_processes(self, limit: int) -> bool:
         """A script could catch the refusal of a process, and try again until its time is up."""
         return self.was_refused_a_process()
 
@@ -228,8 +237,7 @@ class PolledContainer(Container):
 
     has_too_many_tasks = False
 
-    def breaks_a_limit(self, command: dict[str, Any]) -> bool:
-        limit: int = command["processes"]
+    def has_too_many_processes(self, limit: int) -> bool:
         self.has_too_many_tasks = self.total("status", "Threads") > limit
         return self.has_too_many_tasks
 
@@ -299,11 +307,10 @@ def watch(
             reap_orphans(child)
             if command["time_limit_file"] and is_overdue(command):
                 return "time"
-            if command["memory"] and processes.exceed_memory(command["memory"]):
-                return "memory"
             # With no memory limit, it is a command of our own.
-            if command["memory"] and processes.breaks_a_limit(command):
-                return None
+            if command["memory"] and (broken := processes.broken_limit(command)):
+                # Breaking any other limit is reported as a fault.
+                return "memory" if broken == "memory" else None
     return "memory" if command["memory"] and processes.exceed_memory(command["memory"]) else None
 
 
@@ -349,6 +356,7 @@ def supervise(command: dict[str, Any], processes: Descendants | Container) -> di
     if stopped_by == "runner":
         return None
     output.drain()
+    pipe.close()
     return {
         "status": child.returncode,
         "seconds": round(seconds, 3),
@@ -395,17 +403,30 @@ def serve(command: dict[str, Any], processes: Descendants | Container) -> dict[s
         return None
 
 
-if __name__ == "__main__":
+def answer(line: str, is_in_container: bool) -> None:
+    request = json.loads(line)
+    container = Container if request["has_cgroup"] else PolledContainer
+    report = serve(request, container() if is_in_container else Descendants())
+    if report:
+        # The runner may have gone while a command talked with it.
+        with contextlib.suppress(BrokenPipeError), open(1, "w", closefd=False) as runner:
+            print(json.dumps(report), file=runner)
+
+
+def main() -> None:
     for stop in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         signal.signal(stop, lambda number, _: sys.exit(128 + number))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    is_in_container = "container" in sys.argv
     # A runner that died as the container started may have left our input open.
-    line = sys.stdin.readline() if select.select([0], [], [], 60)[0] else ""
-    if line.endswith("\n"):
-        request = json.loads(line)
-        container = Container if request["has_cgroup"] else PolledContainer
-        report = serve(request, container() if "container" in sys.argv else Descendants())
-        if report:
-            # The runner may have gone while a command talked with it.
-            with contextlib.suppress(BrokenPipeError), open(1, "w", closefd=False) as runner:
-                print(json.dumps(report), file=runner)
+    if is_in_container and not select.select([0], [], [], 60)[0]:
+        return
+    while (line := sys.stdin.readline()).endswith("\n"):
+        answer(line, is_in_container)
+        # A container is for one command.
+        if is_in_container:
+            return
+
+
+if __name__ == "__main__":
+    main()
