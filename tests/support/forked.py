@@ -14,12 +14,12 @@ from unittest.mock import patch
 from repromatrix.cli.app import main
 
 _PROCESSES = multiprocessing.get_context("forkserver")
+_PROCESSES.set_forkserver_preload(["support.preloaded"])
 _STREAMS = {"stdin": "r", "stdout": "w", "stderr": "w"}
 
 
 def run(arguments, cwd, env, input, timeout):
     """As `subprocess.run` would, with the output captured as text."""
-    _PROCESSES.set_forkserver_preload(["support.preloaded"])
     # The server starts with Python's own path, and not with the one that pytest has extended.
     with patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1])):
         multiprocessing.forkserver.ensure_running()

@@ -120,6 +120,8 @@ def _before_any_command(
 
 
 def main() -> None:
+    # Imports and stored results make many objects that last, which the collector need not revisit.
+    gc.set_threshold(50_000)
     # A CI job is cancelled with SIGTERM.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):

@@ -19,7 +19,6 @@ from repromatrix.model.text import digest
 from repromatrix.report.files import check_report_folder
 from repromatrix.report.news import baseline_of
 from repromatrix.report.rerun import folder_options
-from repromatrix.report.site import ReportContents, write_report
 from repromatrix.store.files import Store
 
 
@@ -100,6 +99,9 @@ class Project:
 
     def write_report(self) -> Path:
         """The report covers every case, whichever were selected."""
+        # Jinja and Pygments are slow to import, and many commands write no report.
+        from repromatrix.report.site import ReportContents, write_report
+
         problems = [*self.corpus.problems.values(), *self.store.damage]
         verdicts = self.verdicts(self.corpus)
         options = folder_options(self.cases, self.reports) if self.cases else None
