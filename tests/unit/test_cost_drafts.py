@@ -70,6 +70,19 @@ def test_what_the_magic_timed_is_still_timed():
     assert drafted("f fails", code, OTHER).case.source.endswith("\ny = torch.f(x)\n")
 
 
+def test_a_timed_cell_is_timed_without_its_set_up():
+    code = "x = torch.ones(9)\n%%timeit -n 9 z = 2\ny = torch.f(x)\ny.sum(z)"
+    timed = "z = 2\nimport timeit\ndef timed():\n    y = torch.f(x)\n    y.sum(z)\ntimed()\n"
+    assert timed in drafted("f is slow", code).case.source
+    assert drafted("f fails", code, OTHER).case.source.endswith("z = 2\ny = torch.f(x)\ny.sum(z)\n")
+
+
+def test_a_wait_that_may_be_a_slowdown_or_a_hang_cannot_pass():
+    case = drafted("f takes forever and hangs", "torch.f()").case
+    assert not case.symptoms
+    assert "`slower`, or `hang`" in case.declared.todo
+
+
 @pytest.mark.parametrize("words", ["I upgraded from", "It is slower than on", "Compared to"])
 def test_the_faster_version_is_not_the_reported_one(words):
     assert drafted("f is slow", PLAIN, f"{words} torch 2.7.1.").case.reported == ""

@@ -12,7 +12,7 @@ from repromatrix.cases.overrides import Overrides
 from repromatrix.cli.review import to_review
 from repromatrix.commands.script import open_script
 from repromatrix.intake.draft import draft_case
-from repromatrix.intake.magics import TIMED, without_magics
+from repromatrix.intake.magics import without_magics
 from repromatrix.intake.sources import Post, Report, is_report, read_report
 from repromatrix.intake.symptom import symptom_in
 from repromatrix.intake.writing import write_case
@@ -289,7 +289,7 @@ def test_the_ranks_that_a_script_needs(code, ranks):
     [
         *((f"%{name} g(x)", "g(x)") for name in ("lprun -f m.f", "mprun -f f", "debug", "prun -r")),
         *(
-            (f"%timeit {options} g(x)", f"g(x){TIMED}")
+            (f"%timeit {options} g(x)", "g(x)  # %timeit")
             for options in ("-qo", "-n=3", "-n1_000 -r 2")
         ),
         ("%load_ext line_profiler", ""),

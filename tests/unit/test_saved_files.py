@@ -7,7 +7,7 @@ import pytest
 from repromatrix.cases.block import find_block
 from repromatrix.cases.requirements_file import read_requirements
 from repromatrix.intake.draft import draft_case
-from repromatrix.intake.magics import TIMED_ONCE, without_magics
+from repromatrix.intake.magics import without_magics
 from repromatrix.intake.sources import read_report
 from repromatrix.matrix.file import parse_matrix
 from repromatrix.model.errors import InputError
@@ -94,7 +94,7 @@ def test_a_command_that_the_repro_may_need_leaves_a_mark(magic):
 
 
 def test_a_timed_call_may_span_lines():
-    assert without_magics("%time f(x, \\\n    y)") == f"f(x, y){TIMED_ONCE}"
+    assert without_magics("%time f(x, \\\n    y)") == "f(x, y)  # %time"
 
 
 def drafted(folder, text):

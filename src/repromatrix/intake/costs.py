@@ -2,10 +2,11 @@
 
 import ast
 import re
+import textwrap
 
 from repromatrix.cases.checks import checks_in
 from repromatrix.cases.syntax import callee, parsed
-from repromatrix.intake.magics import TIMED, TIMED_ONCE
+from repromatrix.intake.magics import without_marks
 from repromatrix.intake.topics import Topic, topics_of
 
 # How a script measures each cost, and how a report writes the result.
@@ -18,8 +19,6 @@ _HOW_MUCH = re.compile(r"(?i)leak|\bus(e|age)|consum|grow|increas|overhead|peak|
 _OUT_OF_MEMORY = re.compile(r"(?i)out.?of.?memory|can't allocate|bad_alloc")
 _ABOUT_RESULTS = re.compile(r"close|\.equal\(|shape|dtype|abs\(|finite|nan")
 _STEPS = 1000
-_TIMER = r"\1import timeit\n\1def timed():\n\1    \2\n\1timed()\n\1timeit.Timer(timed).autorange()"
-_CLOCK = r"\1from time import monotonic\n\1began = monotonic()\n\1\2\n\1print(monotonic() - began)"
 
 
 def cost_in(title: str, text: str, code: str, has_error: bool) -> Topic | None:
@@ -84,5 +83,12 @@ def measurable(code: str) -> str:
         bounded = f"for {target} in range({_STEPS}):"
         line = re.sub(r"(while|for)\b.*?:", bounded, lines[loop.lineno - 1], count=1)
         lines[loop.lineno - 1] = f"{line}  # In the report, this loop has no end."
-    code = re.sub(rf"(?m)^([ \t]*)(\S.*){TIMED}$", _TIMER, "\n".join(lines))
-    return re.sub(rf"(?m)^([ \t]*)(\S.*){TIMED_ONCE}$", _CLOCK, code)
+    return without_marks("\n".join(lines), _timed)
+
+
+def _timed(magic: str, code: str) -> str:
+    if magic == "time":
+        start = "from time import monotonic\nbegan = monotonic()"
+        return f"{start}\n{code}\nprint(monotonic() - began)"
+    body = textwrap.indent(code, "    ")
+    return f"import timeit\ndef timed():\n{body}\ntimed()\ntimeit.Timer(timed).autorange()"

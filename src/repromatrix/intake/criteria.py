@@ -31,6 +31,7 @@ _TODOS = {
     Topic.RECOMPILES: "its report is about recompiles: give their number as `recompiles`",
     Topic.GRAPH_BREAK: "its report is about a graph break: give `graph-break`",
 }
+_SLOW_OR_STUCK = "its report is about a long wait: give `slower`, or `hang` if it never ends"
 _NO_CHECK = "it checks nothing: give `wrong-output` and `right-output`, or assert the right result"
 
 
@@ -136,6 +137,8 @@ def _todo(report: _Report) -> str:
     for topic, todo in _TODOS.items():
         if topic in topics and is_unchecked:
             return todo
+    if {Topic.TIME, Topic.FAILURE} <= topics and (compares or not checks):
+        return _SLOW_OR_STUCK
     prose = " ".join(piece.text for piece in report.pieces if not piece.is_comment).strip()
     fails = re.search(
         rf"(?i){Topic.FAILURE.value}|cannot|can't|raise|throw", f"{report.title} {prose}"

@@ -2,6 +2,8 @@
 
 import json
 import re
+import textwrap
+from collections.abc import Callable
 
 from repromatrix.cases.checks import LEFT_OUT
 
@@ -10,8 +12,12 @@ _OPTIONS = r"(?: +(?:-[a-z]?[nrpslTDivfmub][ =]?[\w./:]+|-[a-z]{1,4})(?= |$))*"
 _RUNS_CODE = re.compile(
     rf"(?m)^([ \t]*(?:\w+ ?= ?)?)%%?(?:timeit|time|[lm]?prun|memit|debug)\b{_OPTIONS} *(.*)$"
 )
-# These end each line that a magic timed, until it is known whether the report is about time.
-TIMED, TIMED_ONCE = "  # %timeit", "  # %time"
+_TIMES_CELL = re.compile(rf"(?ms)^%%(timeit|time)\b{_OPTIONS} *([^\n]*)\n(.*?)\n*(?=\n%%|\Z)")
+# Comments mark each line or cell that a magic timed, until it is known whether the bug is a cost.
+_MARKED_LINE = re.compile(r"(?m)^(?P<indent>[ \t]*)(?P<code>\S.*)  # %(?P<magic>timeit|time)$")
+_MARKED_CELL = re.compile(
+    r"(?ms)^(?P<indent>)# %%(?P<magic>timeit|time)\n(?P<code>.*?)(?:\n# %%end$|\Z)"
+)
 _SETS_VARIABLE = re.compile(r"(?m)^([ \t]*)%(?:set_)?env +(\w+)[= ] *['\"]?(.*?)['\"]?$")
 # A magic or a shell escape, whose result may be assigned: `files = !ls`.
 _START = r"(?:\w+ ?= ?)?(?:! ?[\w.{/$]|%{1,2}[a-z])"
@@ -40,16 +46,23 @@ def has_magics(text: str) -> bool:
 def with_calls_unwrapped(text: str) -> str:
     """Turns `%timeit f(x)` into `f(x)`, and `%env` into an assignment to its variable."""
     text = _CONTINUED.sub(lambda found: _LINE_BREAK.sub(" ", found[0]), text)
+    text = _TIMES_CELL.sub(r"\2\n# %%\1\n\3\n# %%end", text)
     text = _RUNS_CODE.sub(lambda m: m[1] + m[2] + _mark_of(m[0]), text)
     return _SETS_VARIABLE.sub(lambda m: f'{m[1]}os.environ["{m[2]}"] = {json.dumps(m[3])}', text)
 
 
 def _mark_of(line: str) -> str:
-    return {"%timeit": TIMED, "%time": TIMED_ONCE}.get(line.split()[0], "")
+    magic = line.split()[0]
+    return f"  # {magic}" if magic in ("%timeit", "%time") else ""
 
 
-def without_marks(code: str) -> str:
-    return code.replace(TIMED, "").replace(TIMED_ONCE, "")
+def without_marks(code: str, rewrite: Callable[[str, str], str] = lambda _, code: code) -> str:
+    """Rewrites each marked line or cell. `rewrite` gets its magic's name and its code."""
+
+    def replacement(found: re.Match[str]) -> str:
+        return textwrap.indent(rewrite(found["magic"], found["code"]), found["indent"])
+
+    return _MARKED_LINE.sub(replacement, _MARKED_CELL.sub(replacement, code))
 
 
 def without_magics(text: str) -> str:

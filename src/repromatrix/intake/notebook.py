@@ -52,6 +52,9 @@ def _code_of(cell: dict[str, Any]) -> str:
     code = _joined(cell["source"])
     if shell := _SHELL_CELL.match(code):
         return without_shell_cell(code[shell.end() :])
+    if code.lstrip().startswith("%%timeit"):
+        # Such a cell shows its time, and not its last value.
+        return without_magics(code).strip("\n")
     if syntax_error(code):
         code = without_magics(code)
     has_result = any(one["output_type"] == "execute_result" for one in cell.get("outputs", ()))
