@@ -46,6 +46,11 @@ WRONG = "import torch\ndef scale(x): return x * (1.15 if torch.backends_used els
 EAGER = "symptom = { differs-from-eager = true }"
 EXIT_1 = "symptom = { exit = 1 }"
 IMPORTING = "import torch\ntry:\n    from torch import novel\nexcept ImportError:\n    {}\n{}"
+POOL = "from concurrent.futures import ThreadPoolExecutor\ndef work(): {}\nwith ThreadPoolExecutor() as pool:\n    {}"
+GATHER = "import asyncio\nasync def work(): {}\nasync def main(): await asyncio.gather(work(), return_exceptions=True)\nasyncio.run(main())"
+HANG = "symptom = { hang = true }"
+ALARM = "import signal, sys, time\ndef give_up(*_): sys.exit(0)\nsignal.signal(signal.SIGALRM, give_up)\nsignal.setitimer(signal.ITIMER_REAL, {})\ntime.sleep({})"
+WAITING = "import threading, time\nthread = threading.Thread(target=time.sleep, args=[{}], daemon=True)\nthread.start()\nthread.join({})\nif thread.is_alive():\n    print('stuck')"
 ZERO = "symptom = { exit = 0 }"
 RANK = "import os\nrank, size = int(os.environ['RANK']), os.environ['WORLD_SIZE']\n{}"
 
@@ -331,6 +336,29 @@ SCRIPTS = {
     "the CPU cannot stand in": ("import torch\ntorch.is_cpu = True\nassert not torch.is_cuda, 'the bug'", f'{BUG}\ndevice = "cuda"', "not-run", "real GPU"),
     "the CPU mixes no devices": ("import torch\ntorch.ones(1, device='cuda') + torch.ones(1)", f'{ZERO}\ndevice = "cuda"', "not-run", "real GPU"),
     "the CPU lacks an expected error": (f"import torch\ntry:\n    torch.ones(1, device='cuda') + torch.ones(1)\nexcept RuntimeError:\n    pass\nelse:\n    {FAIL}", f'{BUG}\ndevice = "cuda"', "not-run", "real GPU"),
+    # Errors that are put aside, and work that never starts.
+    "an error in a future": (POOL.format(FAIL, "pool.submit(work)"), BUG, "not-run", "the bug"),
+    "a library's error in a future": (POOL.format("pass", "pool.submit(int, 'x')"), BUG, "not-run", "ValueError"),
+    "a future that is read": (POOL.format(FAIL, "pool.submit(work).result()"), BUG, "reproduces", "the bug"),
+    "a future that fails as expected": (POOL.format(REFUSAL, "__import__('unittest').TestCase().assertRaises(ValueError, lambda: pool.submit(work).result())"), BUG, "passes", ""),
+    "a future that ends well": (POOL.format("pass", "pool.submit(work)"), BUG, "passes", ""),
+    "an error in a process pool": ("import multiprocessing\nwith multiprocessing.get_context('fork').Pool(1) as pool:\n    pool.apply_async(int, ['x']).wait()", BUG, "not-run", "ValueError"),
+    "an error that is gathered": (GATHER.format(FAIL), BUG, "not-run", "the bug"),
+    "results that are gathered": (GATHER.format("return 1"), BUG, "passes", ""),
+    "a bare test result": (UNITTEST.format(FAIL, "Repro('test_it').run(unittest.TestResult())"), BUG, "not-run", "the bug"),
+    "a doctest fails": ('"""\n>>> 1 + 1\n3\n"""\nimport doctest\ndoctest.testmod()', BUG, "fails-differently", ""),
+    "a doctest holds": ('"""\n>>> 1 + 1\n2\n"""\nimport doctest\ndoctest.testmod(verbose=True)', BUG, "passes", ""),
+    "a guard with or": ("import sys, torch\ntorch.cuda.is_available() or sys.exit(0)\ntorch.ones(1)", BUG, "not-run", "GPU"),
+    "a guard with and": ("import sys, torch\ntorch.__version__ < '9' and sys.exit()\ntorch.ones(1)", BUG, "not-run", "__version__"),
+    "a guard with or that holds": ("import sys, torch\ntorch.__version__ < '9' or sys.exit()\ntorch.ones(1)", BUG, "passes", ""),
+    "a misspelled main": ("import torch\nx = torch.ones(1)\ndef run(): torch.ones(x)\nif __name__ == 'main':\n    run()", BUG, "not-run", "__name__"),
+    "a main that is never awaited": ("import torch\nasync def main(): torch.ones(1)\nmain()", BUG, "not-run", "`main`"),
+    "its own alarm ends a hang": (ALARM.format(0.05, 60), HANG, "not-run", "ended a wait"),
+    "its own alarm never rings": (ALARM.format(60, 0), HANG, "passes", ""),
+    "it gives a stuck thread up": (WAITING.format(60, 0.05), HANG, "not-run", "ended a wait"),
+    "its thread ends in time": (WAITING.format(0, 60), HANG, "passes", ""),
+    "differs on standard error": (COMPILED.format("", "print('calls:', broken, file=__import__('sys').stderr)"), EAGER, "reproduces", "True"),
+    "agrees on standard error": (COMPILED.format("", "print('took', time.time(), file=__import__('sys').stderr)"), EAGER, "passes", ""),
     # Output.
     "a flood": (f"import sys\nfor _ in range(300): sys.stdout.write('x' * 99_999 + '\\n')\n{FAIL}", BUG, "reproduces", ""),
     "a flood that may hide the symptom": ("print('x' * 999_999)", OUTPUT, "not-run", "cut short"),

@@ -37,6 +37,23 @@ _CHECKERS = re.compile(r"_?assert|raises$|gradcheck|gradgradcheck|opcheck")
 _DEFINITION = Function | ast.ClassDef
 
 
+class _PlainIfs(ast.NodeTransformer):
+    def visit_Expr(self, node: ast.Expr) -> ast.stmt:
+        if not (isinstance(node.value, ast.BoolOp) and is_exit(node.value.values[-1])):
+            return node
+        operator, (*tests, action) = node.value.op, node.value.values
+        test = ast.BoolOp(operator, tests) if len(tests) > 1 else tests[0]
+        test = ast.UnaryOp(ast.Not(), test) if isinstance(operator, ast.Or) else test
+        statement = ast.If(test, [ast.copy_location(ast.Expr(action), action)], [])
+        return ast.fix_missing_locations(ast.copy_location(statement, node))
+
+
+def with_plain_ifs(tree: ast.Module) -> ast.Module:
+    """Rewrites `ready or sys.exit()` in place, as the `if` statement that it stands for."""
+    _PlainIfs().visit(tree)
+    return tree
+
+
 def own_parts(statement: ast.stmt) -> Iterator[ast.AST]:
     """The nodes of a statement, without those of the blocks under it."""
     blocks = ast.stmt | ast.ExceptHandler | ast.match_case
@@ -144,8 +161,19 @@ def set_up_tests(tree: ast.Module) -> dict[Test, bool]:
     return {
         test: asks
         for test, asks in asks_for_gpu.items()
-        if asks or test in skipping or _is_about_set_up(test.test, set_up_names)
+        if asks
+        or test in skipping
+        or misspells_main(test)
+        or _is_about_set_up(test.test, set_up_names)
     }
+
+
+def misspells_main(test: Test) -> bool:
+    """Whether it is a test such as `__name__ == "main"`, which no script meets."""
+    match test.test:
+        case ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant(str(name))]):
+            return name != "__main__" and name.strip("_*").lower() == "main"
+    return False
 
 
 def _skipping_tests(tree: ast.Module) -> Iterator[ast.If]:

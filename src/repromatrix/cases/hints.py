@@ -22,6 +22,8 @@ from repromatrix.model.symptom import DiffersFromEager, Warns
 _TOOLCHAIN = re.compile(
     r"(?i)vec_?isa|simdlen|cpu_capability|precompile|\bcxx\b|cpp_builder|codecache|torchinductor_"
 )
+# These run code whose errors the script sees only if it asks.
+_KEEPS_ERRORS = re.compile(r"^asyncio\.|PoolExecutor$|(apply|map)_async$")
 _DISTRIBUTED = re.compile(r"init_process_group|init_device_mesh|init_rpc|MASTER_PORT|TCPStore")
 
 
@@ -41,11 +43,13 @@ def hints_for(case: Case) -> Hints:
         inspects_toolchain=bool(_TOOLCHAIN.search(text)),
         distributed=bool(_DISTRIBUTED.search(text)),
         builds_extension=any("cpp_extension" in name.split(".") for name in names),
-        watches=frozenset(_watches(case, trees, compiles)),
+        watches=frozenset(_watches(case, trees, names, compiles)),
     )
 
 
-def _watches(case: Case, trees: list[ast.Module], compiles: bool) -> Iterator[Watch]:
+def _watches(
+    case: Case, trees: list[ast.Module], names: set[str], compiles: bool
+) -> Iterator[Watch]:
     is_compared = any(symptom.find(DiffersFromEager) for symptom in case.symptoms)
     if is_compared:
         yield "values"
@@ -56,7 +60,8 @@ def _watches(case: Case, trees: list[ast.Module], compiles: bool) -> Iterator[Wa
     only_prints = not (case.symptoms or case.workaround_for) and any(prints_in(trees))
     is_reversed = any(symptom.means_exit_zero for symptom in case.symptoms)
     needs_lines = is_compared or only_prints or is_reversed or case.device == "cuda"
-    if needs_lines or checks.LEFT_OUT in case.source or any(map(_may_skip_its_work, trees)):
+    may_hide_errors = checks.LEFT_OUT in case.source or any(map(_KEEPS_ERRORS.search, names))
+    if needs_lines or may_hide_errors or any(map(_may_skip_its_work, trees)):
         yield "lines"
 
 
@@ -70,7 +75,7 @@ def _may_skip_its_work(tree: ast.Module) -> bool:
         isinstance(node, ast.ExceptHandler) or checks.swallowing_returns(node) or is_exit(node)
         for node in ast.walk(tree)
     )
-    if catches_or_exits or mentions(tree, {"suppress", "SystemExit", "mps", "xpu"}):
+    if catches_or_exits or mentions(tree, {"suppress", "SystemExit", "is_alive", "mps", "xpu"}):
         return True
     found = checks.checks_in(tree)
     is_sure_to_check = not found or any(one in found for one in _unconditional(tree.body))

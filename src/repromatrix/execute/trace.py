@@ -42,6 +42,8 @@ class Lines:
     called: set[Place]
     # Each exception, at each line that it passed through.
     exceptions: list[tuple[Place, Chain]]
+    # The errors that were left in a future or in a test result.
+    put_aside: list[Chain]
     is_incomplete: bool
     output_held_back: bool
 
@@ -49,7 +51,7 @@ class Lines:
 class _File:
     def __init__(self, name: str, source: str, seen: Lines) -> None:
         self.source = source
-        self.tree = parsed(source) or ast.Module([], [])
+        self.tree = checks.with_plain_ifs(parsed(source) or ast.Module([], []))
         self.times = {line: n for n, (file, line) in enumerate(seen.ran) if file == name}
         self.called = {line for file, line in seen.called if file == name}
         self.raised = [(line, chain[0]) for (file, line), chain in seen.exceptions if file == name]
@@ -117,7 +119,8 @@ def trace_of(seen: Lines, sources: Mapping[str, str], script: str) -> Trace:
     files = {name: _File(name, sources[name], seen) for name in sorted(names)}
     main, every = files[script], list(files.values())
     work = _work_in(every)
-    found = (_handled(files[n], line, c, work) for (n, line), c in seen.exceptions if n in files)
+    found = [_handled(files[n], line, c, work) for (n, line), c in seen.exceptions if n in files]
+    found += [Handled(chain, "broad") for chain in seen.put_aside]
     # Past the limit, it is the expected ones that go.
     handled = sorted(dict.fromkeys(filter(None, found)), key=lambda one: one.how == "expected")
     imports = [one for file in every for one in file.statements if isinstance(one, ast.ImportFrom)]
@@ -139,6 +142,7 @@ def trace_of(seen: Lines, sources: Mapping[str, str], script: str) -> Trace:
         failed_at_last_step=bool(last and any(_holds(last, line) for line in failed_lines)),
         reached_left_out=any(checks.LEFT_OUT in "".join(lines[n - 1 : n]) for n in main.times),
         output_held_back=seen.output_held_back,
+        gave_up_waiting=any(map(_gave_up_waiting, every)),
         told_devices_apart=any(map(_tells_devices_apart, every)),
         accelerator=_looked_for(every, used),
         asked_if_compiling=any(map(ASKS_IF_COMPILING.search, used)),
@@ -178,6 +182,20 @@ def _never_called(file: _File) -> str:
     return next(iter(entries), "")
 
 
+def _gave_up_waiting(file: _File) -> bool:
+    """Whether its own signal handler ran, or it found a thread or a process still alive."""
+    calls = (node for node in file.nodes_that_ran if isinstance(node, ast.Call))
+    handlers = [call.args[-1] for call in calls if callee(call) == "signal" and call.args]
+    names = {getattr(one, "id", "") for one in handlers}
+    functions = (s for s in file.statements if isinstance(s, checks.Function) and s.name in names)
+    lambdas = (one for one in handlers if isinstance(one, ast.Lambda))
+    starts = {*map(first_line_of, functions), *(one.lineno for one in lambdas)}
+    tests = (s for s in file.statements if isinstance(s, ast.If) and callee(s.test) == "is_alive")
+    # A body on the line of its test cannot be told from the test.
+    bodies = (test.body[0] for test in tests if test.body[0].lineno > test.lineno)
+    return not starts.isdisjoint(file.called) or any(map(file.has_run, bodies))
+
+
 def _guard(files: Sequence[_File], work: _Work, ran_check: bool | None) -> tuple[str, bool]:
     """The set-up condition that kept the script from its work, and whether it asks for a GPU."""
     tests = [(f, test, asks) for f in files for test, asks in checks.set_up_tests(f.tree).items()]
@@ -196,7 +214,7 @@ def _guard(files: Sequence[_File], work: _Work, ran_check: bool | None) -> tuple
     else:
         # What needs a GPU may be an extra. What needs another torch is likely to be the point.
         needs_other_torch = mentions(test.test, {"torch"}) and not (asks_for_gpu or ran_check)
-        is_turned_away = bool(taken) or needs_other_torch
+        is_turned_away = bool(taken) or needs_other_torch or checks.misspells_main(test)
         has_stopped = is_turned_away and any(
             checks.does_work(o) for o in branches if o not in taken
         )

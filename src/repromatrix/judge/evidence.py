@@ -33,8 +33,9 @@ _LOG_NOISE = re.compile(
     re.MULTILINE,
 )
 _DESTRUCTOR_INTRO = re.compile(r"Exception ignored")
+# What unittest, doctest and pytest say.
 _TESTS_FAILED = re.compile(
-    r"^FAILED \((failures|errors)="
+    r"^FAILED \((failures|errors)=|^\*{3}Test Failed\*{3} [1-9]"
     r"|^[= ]*(\d+ \w+, )*[1-9]\d* (failed|errors?)\b.{0,200} in [\d.]+s",
     re.MULTILINE,
 )
@@ -95,9 +96,8 @@ def gather(attempt: Attempt) -> Evidence:
     chains += [chain for intro, chain in printed if _UNCAUGHT_INTRO.match(intro)]
     survived: list[Chain] = [chain for intro, chain in printed if not _UNCAUGHT_INTRO.match(intro)]
 
-    tests_failed = ("FAILED (" in log or " failed" in log or " error" in log) and bool(
-        _TESTS_FAILED.search(log)
-    )
+    has_word = any(word in log for word in ("FAILED (", "Test Failed", " failed", " error"))
+    tests_failed = has_word and bool(_TESTS_FAILED.search(log))
     failed = exit_code != 0 or tests_failed or bool(chains or probe.dead_workers)
     if tests_failed:
         chains += [*survived, *((link,) for link in pytest_exceptions(log))]

@@ -15,6 +15,7 @@ _TESTS_SET_ASIDE = re.compile(
     r"|\b[1-9]\d{0,8} (skipped|xfailed)\b.{0,99} in [\d.]+s",
     re.MULTILINE,
 )
+_NEVER_AWAITED = re.compile(r"RuntimeWarning: coroutine '([\w.<>]+)' was never awaited")
 # Inductor only warns when it leaves a function uncompiled on an old GPU.
 _FRAME_SKIPPED = re.compile(r"does not support \w+ compilation natively, skipping")
 # Code catches these by name in its ordinary course.
@@ -44,6 +45,8 @@ def skipped_work(evidence: Evidence) -> Reason | None:
         return Reason(Code.TEST_SKIPPED)
     if probe.trace.never_called:
         return Reason(Code.NEVER_CALLED, {"name": probe.trace.never_called})
+    if coroutine := _NEVER_AWAITED.search(evidence.output):
+        return Reason(Code.NEVER_CALLED, {"name": coroutine[1]})
     # Dynamo runs the checks inside a compiled function by itself, unseen.
     if probe.trace.ran_check is False and not probe.traced:
         return Reason(Code.NO_CHECK_RAN)

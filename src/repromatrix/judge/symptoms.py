@@ -160,6 +160,8 @@ def doubt_about_pass(
             case Slower() | UsesMoreMemory():
                 # analysis/costs.py settles this, from the attempts of several versions.
                 return Reason(Code.COST_NOT_COMPARED)
+            case Hangs() if attempt.probe.trace.gave_up_waiting:
+                return Reason(Code.GAVE_UP_WAITING)
             case PrintsWrongOutput(_, None) if is_compared and compared.code not in DIFFERS:
                 # With no right output, eager's stands in for it.
                 if compared.code is Code.EAGER_RUN_FAILED:

@@ -79,6 +79,8 @@ class Trace:
     reached_left_out: bool = False
     # A test runner took over the output of its tests.
     output_held_back: bool = False
+    # It ended a wait by itself, with an alarm or by giving a thread or a process up.
+    gave_up_waiting: bool = False
     # It did something that distinguishes the CPU from the GPU.
     told_devices_apart: bool = False
     # "mps" or "xpu", if it looked for that accelerator and names no other.
@@ -137,6 +139,6 @@ class ProbeReport:
     trace: Trace = Trace()
     warnings: tuple[GivenWarning, ...] = ()
     recording: Recording = NO_RECORDING
-    # What the script's own code sent to `logging`, while its values were watched.
+    # What its own code sent to `logging` or to standard error, while its values were watched.
     logged: tuple[str, ...] = ()
     usage: Usage | None = None

@@ -354,6 +354,19 @@ def watch_logging(recorder: Recorder, logging: Any) -> None:
     logging.setLogRecordFactory(make)
 
 
+def watch_standard_error(recorder: Recorder) -> None:
+    """Only the script's own words there are results. The rest comes with compiling."""
+    original = sys.stderr.write
+
+    def write(text: str) -> int:
+        caller = sys._getframe().f_back
+        if caller and caller.f_code.co_filename.startswith(recorder.folder) and text.strip():
+            recorder.log((caller.f_code.co_filename[len(recorder.folder) :], caller.f_lineno), text)
+        return original(text)
+
+    sys.stderr.write = write  # type: ignore[method-assign]
+
+
 def watch(folder: str, is_eager: bool, note: Callable[..., None]) -> Callable[[], dict[str, Any]]:
     """Starts recording the code under this folder. Returns a function that gives what was seen."""
     recorder = Recorder(folder)
@@ -369,4 +382,6 @@ def watch(folder: str, is_eager: bool, note: Callable[..., None]) -> Callable[[]
     os.register_at_fork(after_in_child=recorder.start)
     if "REPROMATRIX_PROBE_TRAINING" in os.environ:
         __import__("repromatrix_training").watch(recorder)
+    else:
+        watch_standard_error(recorder)
     return recorder.seen
