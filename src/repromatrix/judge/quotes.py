@@ -7,6 +7,7 @@ ways before it is matched, but only where that cannot hide what the report compl
 import bisect
 import re
 from decimal import Decimal
+from functools import lru_cache
 from typing import Literal
 
 from repromatrix.judge.outputs import has_quote, is_float, lines_of
@@ -26,6 +27,8 @@ _MOST_ROUNDING = 0.05
 _MIN_DIGITS = 3
 
 
+# Judging one attempt asks this four times, and a long output takes most of a second.
+@lru_cache(maxsize=4)
 def quote_shown(
     output: str, wrong: str | None, right: str | None
 ) -> Literal["wrong", "right", None]:
