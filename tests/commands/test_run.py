@@ -73,6 +73,8 @@ def test_a_new_release_runs_alone_and_its_regression_is_news_once(project, index
     assert [result["attempts"] for result in news.results("bug")] == [1, 3, 3]
     project.run("--fail-on", "regression")
     project.run("--fail-on", "regression", "--baseline", "old.json", status=1)
+    assert "bug: regressed in 2.12.0" in project.run("--baseline", "old.json", status=1).err
+    project.run("--baseline", "reports/status.json")
 
 
 def test_a_flaky_bug_is_not_called_fixed(project, tmp_path):

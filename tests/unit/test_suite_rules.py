@@ -15,7 +15,8 @@ from repromatrix.cases.checkout import read_checkout
 from repromatrix.cases.pyproject import read_pyproject
 from repromatrix.cases.schema import UvTable
 from repromatrix.cases.sources import uv_sources
-from repromatrix.commands.suite import Gate
+from repromatrix.commands.request import Request
+from repromatrix.commands.suite import SuiteGate
 from repromatrix.execute.suite_run import as_editable
 from repromatrix.matrix.releases import tabled_releases
 from repromatrix.model.case import Case, Suite
@@ -291,8 +292,9 @@ def test_the_gate_excuses_only_what_its_baseline_has(tmp_path, now, fail_on, is_
     # The baseline shows this id masked.
     name = f"{TEST}[hf_{'a' * 34}]"
     write_suite_report(tmp_path, *verdicts_of("2.8.0:F", name, Ending(1, signal="SIGABRT")), [])
-    request = SimpleNamespace(fail_on=set(fail_on.split()), baseline=tmp_path / "status.json")
-    gate, (whole, tests) = Gate(SUITE, None, request), verdicts_of(name=name, **now)
+    conditions = frozenset(fail_on.split())
+    request = Request(None, None, None, fail_on=conditions, baseline=tmp_path / "status.json")
+    gate, (whole, tests) = SuiteGate(SUITE, None, request), verdicts_of(name=name, **now)
     run = SimpleNamespace(results=whole.results, runner=SimpleNamespace(errors={}))
     lacks_result = "ending" in now and gate.needs_result(run)
     assert (not (gate.failures(run, tests) or lacks_result)) == is_green

@@ -15,12 +15,13 @@ from repromatrix.cli.measuring import finish_run, show_stages_and_report, start_
 from repromatrix.cli.progress import ConsoleProgress
 from repromatrix.commands.project import Project
 from repromatrix.commands.selection import Selection
-from repromatrix.commands.suite import Gate, default_reports
+from repromatrix.commands.suite import SuiteGate, default_reports
 from repromatrix.commands.suite_case import NO_TESTS, SuiteRequest, suite_case
 from repromatrix.model.reason import Code
 from repromatrix.model.verdict import Result
+from repromatrix.report.document import status_document
 from repromatrix.report.reasons import describe_reason
-from repromatrix.report.suite import suite_document, suite_findings
+from repromatrix.report.suite import suite_findings
 from repromatrix.report.suite_site import write_suite_report
 from repromatrix.report.suite_text import advice_lines, findings_lines
 from repromatrix.schedule.suite import follow_suite
@@ -98,7 +99,7 @@ def test(
     project = o.warn_of_damage(Project.of_case(case, reports))
     if request.writes_report and not request.is_dry:
         project.check_reports()
-    gate = Gate(case, project, request)
+    gate = SuiteGate(case, project, request)
     # The report and the gate are about the tests, while the run's one case is the whole suite.
     measuring = replace(request, writes_report=False, fail_on=frozenset(), baseline=None)
     run = start_run(project, measuring, progress, json, follow_suite)
@@ -110,7 +111,7 @@ def test(
     if request.writes_report:
         run.report = write_suite_report(reports, whole, tests, project.store.damage)
     if json:
-        show_json(suite_document(whole, tests, project.store.damage))
+        show_json(status_document(tests, project.store.damage, suite=suite_findings(whole, tests)))
     findings = None if json or how.record_only else suite_findings(whole, tests)
     for text in findings_lines(findings) if findings else ():
         show(text)

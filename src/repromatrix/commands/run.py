@@ -7,8 +7,8 @@ another command on it, open a `Project`, make a `Run`, and call `measure` with a
 import time
 from pathlib import Path
 
-from repromatrix.analysis.news import FAIL_ON_KINDS, Baseline, news_since
 from repromatrix.analysis.trials import ruled_out
+from repromatrix.commands.gate import Gate
 from repromatrix.commands.planning import NO_CELLS, plan_run
 from repromatrix.commands.preview import describe_installs, preview_document
 from repromatrix.commands.project import Project
@@ -17,7 +17,6 @@ from repromatrix.execute.progress import Progress
 from repromatrix.model.reason import Code
 from repromatrix.model.verdict import MEASURED, SHOWS_BUG, Outcome, Result
 from repromatrix.report.document import Document
-from repromatrix.report.news import describe_news, read_baseline
 from repromatrix.report.reasons import describe_reason
 from repromatrix.schedule.strategies import Strategy, follow_sweep
 from repromatrix.schedule.sweep import planned_jobs
@@ -35,7 +34,7 @@ class Run:
         self.results: list[Result] = []
         if request.writes_report and not request.is_dry:
             project.check_reports()
-        self._known = self._baseline()
+        self._gate = Gate(request, project.baseline)
         self.runner, self.remarks = plan_run(
             project,
             request.selection,
@@ -49,11 +48,6 @@ class Run:
         self.problems = [*project.selected.problems.values(), *self.remarks.problems]
         if not (self.plan.cells or self.problems):
             self.problems = [NO_CELLS]
-
-    def _baseline(self) -> Baseline | None:
-        if self.request.baseline:
-            return read_baseline(self.request.baseline)
-        return self.project.baseline() if self.request.fail_on.intersection(FAIL_ON_KINDS) else None
 
     def installs(self) -> list[str]:
         """Sentences on what the run will download, and on how its scripts are confined."""
@@ -92,21 +86,14 @@ class Run:
         waiting = {one.trial.case for one in self.results if one.reason.code is Code.NEEDS_GPU}
         return waiting - {one.trial.case for one in self.results if one.attempts}
 
-    def news(self) -> dict[str, str]:
-        """For each case, what is new about it and meets a condition of --fail-on."""
-        found: dict[str, list[str]] = {}
-        for item in news_since(self._known, self.project.verdicts()) if self._known else ():
-            if item.kinds & self.request.fail_on:
-                found.setdefault(item.case, []).append(describe_news(item))
-        return {case: "; ".join(items) for case, items in found.items()}
-
     def failures(self) -> dict[str, str]:
         """Returns all that meets a condition of --fail-on, each with its reason.
 
         Only this run's cells count, so that a version which is no longer supported fails nothing.
         """
         showing = self.results if REPRODUCES in self.request.fail_on else []
-        return self.news() | {
+        news = self._gate.news(self.project.verdicts()) if self._gate.baseline else {}
+        return news | {
             f"{one.trial.label} in {one.trial.cell.id}": one.outcome
             for one in showing
             if one.outcome in SHOWS_BUG

@@ -21,7 +21,6 @@ from repromatrix.model.reason import Code, Reason
 from repromatrix.model.text import count, first_line, listing
 from repromatrix.model.verdict import SHOWS_BUG, Outcome, Result
 from repromatrix.privacy import publishable
-from repromatrix.report.document import Document, status_document
 from repromatrix.report.reasons import describe_reason
 from repromatrix.report.schema import FailurePart, SuiteCellPart, SuitePart, TestsPart
 from repromatrix.report.summary import summarise
@@ -35,10 +34,6 @@ _TITLES = {
     Kind.NEVER_PASSES: "Tests that fail on every version that runs them",
     Kind.NO_VERDICT: "Tests that the machine or the network failed",
 }
-
-
-def suite_document(whole: Verdict, tests: Sequence[Verdict], problems: Sequence[str]) -> Document:
-    return status_document(tests, problems, suite=suite_findings(whole, tests))
 
 
 def suite_findings(whole: Verdict, tests: Sequence[Verdict]) -> SuitePart:
