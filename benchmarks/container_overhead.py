@@ -12,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from repromatrix import config
 from repromatrix.backends.docker.backend import Docker
 from repromatrix.backends.local import LocalBackend
 from repromatrix.backends.protocol import Backend
@@ -43,7 +44,7 @@ def seconds_for(setup: ScriptSetup) -> float:
 
 def main() -> int:
     with tempfile.TemporaryDirectory() as cache:
-        settings = BackendSettings.from_variables()
+        settings = BackendSettings.read("docker", config.base_image(), config.install_network())
         docker = Docker(settings, read_mirrors(), Path(cache), print)
         setups = (
             setup_on(LocalBackend(Path(cache)), sys.executable),

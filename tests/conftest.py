@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import socket
@@ -25,6 +26,8 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+# As the command line does, since the default makes many collections of lasting objects.
+gc.set_threshold(50_000)
 # A shell that starts the tests in the background has them, and the runs they start, ignore SIGINT.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

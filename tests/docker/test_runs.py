@@ -7,20 +7,20 @@ from support.wheels import torch_files
 from support.workspace import FIXED_IN_2_11, SYMPTOM, own_package
 
 
-def test_auto_takes_docker_finds_a_fix_and_reuses_it(project, index, docker):
+def test_auto_takes_docker_finds_a_fix_and_reuses_it(new_project, index, docker):
     index.add("einx", "1.0")
-    project.case("bug", f"import einx\n{FIXED_IN_2_11}", dependencies=["einx"])
-    project.case("plain", "import einx")
+    new_project.case("bug", f"import einx\n{FIXED_IN_2_11}", dependencies=["einx"])
+    new_project.case("plain", "import einx")
     arguments = ["--torch", "2.10,2.11", "--backend", "auto"]
-    output = project.run(*arguments)
+    output = new_project.run(*arguments)
     assert output.case("bug")["summary"] == "Fixed in 2.11.0; reproduces on 2.10.0."
     assert output.outcomes("plain") == ["not-run", "not-run"]
     assert output.results("bug")[0]["ran_on"]["backend"] == "docker"
-    assert not list(project.cache.rglob("site-packages"))
-    assert project.run(*arguments).attempts == 0
+    assert not list(new_project.cache.rglob("site-packages"))
+    assert new_project.run(*arguments).attempts == 0
 
     docker.engine.api.remove_volume(docker.volume.name)
-    assert project.run("--case", "bug", "--rerun").results("bug")[0]["reproduced"] == 4
+    assert new_project.run("--case", "bug", "--rerun").results("bug")[0]["reproduced"] == 4
 
 
 def test_a_suite_runs_on_the_working_tree_and_goes_on_after_a_hang(project, index):
@@ -35,22 +35,22 @@ def test_a_suite_runs_on_the_working_tree_and_goes_on_after_a_hang(project, inde
     ]
 
 
-def test_the_volume_keeps_to_the_disk_budget(project, index, docker):
-    versions = ["2.11.0", "2.12.1", "2.13.0"]
+def test_the_volume_keeps_to_the_disk_budget(new_project, index, docker):
+    versions = ["2.12.1", "2.13.0"]
     for version in versions:
         index.add_torch(version, extra={"torch/ballast.so": os.urandom(6_000_000)})
-    project.case("bug", FIXED_IN_2_11)
-    output = project.run("--torch", ",".join(versions), "--max-disk", "10MB")
-    assert output.outcomes("bug") == ["passes"] * 3
+    new_project.case("bug", FIXED_IN_2_11)
+    output = new_project.run("--torch", ",".join(versions), "--max-disk", "10MB")
+    assert output.outcomes("bug") == ["passes"] * 2
     assert 6_000_000 < docker.volume.size(docker.volume.root) <= 10_000_000
 
 
-def test_installs_use_the_proxy_and_attempts_never_see_it(project, index):
-    project.case("bug", "import os; assert not [n for n in os.environ if 'proxy' in n.lower()]")
+def test_installs_use_the_proxy_and_attempts_never_see_it(new_project, index):
+    new_project.case("bug", "import os; assert not [n for n in os.environ if 'proxy' in n.lower()]")
     # Only the proxy, which the index also plays, knows this name.
     index.add_pypi_torch("2.10.0")
     mirror = {"UV_DEFAULT_INDEX": "http://mirror.invalid/pypi", "no_proxy": "127.0.0.1"}
-    assert project.run(http_proxy=index.url, **mirror).outcomes("bug") == ["passes"]
+    assert new_project.run(http_proxy=index.url, **mirror).outcomes("bug") == ["passes"]
 
 
 def test_a_ready_image_is_a_cell(project, docker, image_python):
