@@ -28,7 +28,7 @@ def landlock_version() -> int:
 
 
 def allow_changes_only_in(folders: Iterable[str], writable: Iterable[str]) -> None:
-    """At or under the `writable` paths, files that exist can be written. Raises OSError."""
+    """Allows changes only in `folders`, and writes to existing `writable` files. Raises OSError."""
     version, libc = landlock_version(), ctypes.CDLL(None, use_errno=True)
 
     def checked(result: int) -> int:

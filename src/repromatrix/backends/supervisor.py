@@ -189,7 +189,7 @@ class Container:
         return "other" if self.has_too_many_processes(command["processes"]) else ""
 
     def has_too_many_processes(self, limit: int) -> bool:
-        """A script could catch the refusal of a process, and try again until its time is up."""
+        """Whether the cgroup has refused a process, even if the script caught that error."""
         return self.was_refused_a_process()
 
     def was_refused_a_process(self) -> bool:
@@ -202,7 +202,7 @@ class Container:
             self.was_short_of_shared_memory |= usage.free < usage.total / 4
 
     def exceed_memory(self, memory: int) -> bool:
-        """The host's own OOM killer counts as a kill too, so the limit must have been met."""
+        """Whether a process was killed at our memory limit, and not by the host's OOM killer."""
         self.sample_shared_memory()
         kills = self.count("oom_kill ", "memory.events", "memory/memory.oom_control")
         # On cgroup v1 the peak shows it, since recent kernels leave `failcnt` at 0.

@@ -19,7 +19,7 @@ class Block:
 
 
 def find_block(source: str, name: str) -> Block:
-    """A block that is nearly right is an error: ignoring it would drop the case's symptom."""
+    """Finds the PEP 723 header. A malformed one is an error, so that no symptom is lost."""
     lines = source.split("\n")
     openings = [number for number, line in enumerate(lines) if _OPENING.fullmatch(line)]
     if not openings:

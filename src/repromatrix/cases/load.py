@@ -199,5 +199,5 @@ def _constrains_torch(text: str) -> bool:
 
 
 def full_version(text: str) -> str:
-    """The release 2.7 is 2.7.0, though on the torch axis it would mean the newest patch."""
+    """Expands a version such as 2.7 to 2.7.0, and not to its newest patch."""
     return f"{text}.0" if text.count(".") == 1 else text

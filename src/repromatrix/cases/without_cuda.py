@@ -27,7 +27,7 @@ _ARGUMENTS = {
 
 
 def without_cuda(source: bytes) -> bytes:
-    """What it cannot translate is left, and then stops the script for want of a GPU."""
+    """Rewrites a CUDA script for the CPU. Code that it cannot translate stays as it is."""
     source = source.removeprefix(codecs.BOM_UTF8)
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -9,6 +9,7 @@ from typer import Argument, Exit, Option
 
 from repromatrix.cases.files import FILES_SUFFIX
 from repromatrix.cli import options as o
+from repromatrix.cli.bug_options import SymptomOptions
 from repromatrix.cli.console import say, show
 from repromatrix.cli.exits import ExitStatus
 from repromatrix.commands.add import keep_tried_results
@@ -24,11 +25,11 @@ def add(
     sources: Annotated[
         list[str],
         Argument(
-            metavar="URL_OR_FILE",
+            metavar="URL_OR_FILE...",
             help="Read these GitHub issues, gists, files or folders, or - (stdin).",
         ),
     ],
-    bug: o.SymptomOptions,
+    bug: SymptomOptions,
     folders: o.Folders,
     issue: Annotated[str, Option(metavar="URL", help="Link the case to this bug report.")] = "",
     name: Annotated[

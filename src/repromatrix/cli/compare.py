@@ -1,7 +1,7 @@
 """`compare`: weighs an upgrade on the user's own training run."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +10,7 @@ from rich.text import Text
 from typer import Argument
 
 from repromatrix.cli import options as o
+from repromatrix.cli.bug_options import BugOptions
 from repromatrix.cli.console import say, show, show_json
 from repromatrix.cli.exits import finish
 from repromatrix.cli.measuring import start_run
@@ -31,17 +32,30 @@ from repromatrix.report.compare import (
 from repromatrix.report.compare_page import write_page
 
 
+@dataclass
+class CompareLimits(o.LimitOptions):
+    timeout: Annotated[
+        float | None,
+        o.running(
+            min=0.001,
+            metavar="SECONDS",
+            help="Kill a run that hangs after this long.",
+            show_default="twice --max-seconds, plus 600",
+        ),
+    ] = None
+
+
 def compare(
     script: Annotated[
         Path, Argument(metavar="SCRIPT", help="Run this script, in a copy of its project.")
     ],
-    cells: o.CellOptions,
+    cells: o.PairOptions,
     where: o.BackendOptions,
-    limits: o.LimitOptions,
+    limits: CompareLimits,
     output: o.OutputOptions,
     arguments: o.Arguments = None,
     bisect: Annotated[
-        bool, o.cells("--bisect", help="Install more versions, to find the release that did it.")
+        bool, o.cells("--bisect", help="Install more versions, to find the first that differs.")
     ] = False,
     packages: o.With = None,
     requirements: Annotated[
@@ -52,7 +66,7 @@ def compare(
     ] = None,
     env: o.Env = None,
     page: Annotated[
-        Path | None, o.project(metavar="FILE", help="Write the page with the curves to this file.")
+        Path | None, o.project(metavar="FILE", help="Write the HTML page of loss curves here.")
     ] = None,
     max_steps: Annotated[
         int | None, o.running(min=1, metavar="N", help="Stop after this many optimizer steps.")
@@ -78,7 +92,7 @@ def compare(
         raise InputError("Name the versions to compare, as in --torch 2.7.1,latest.")
     if page and (page.suffix != ".html" or not page.parent.is_dir()):
         raise InputError(f"--page {page}: name an .html file in a folder that exists.")
-    overrides = o.BugOptions(requirements=packages, env=env, ranks=ranks, arguments=arguments)
+    overrides = BugOptions(requirements=packages, env=env, ranks=ranks, arguments=arguments)
     folder = tries_folder("compare", str(script))
     case, name = training_case(script, overrides.overrides(), requirements or (), folder)
     project = Project.of_case(replace(case, network=network or case.network), folder)

@@ -23,7 +23,8 @@ project = partial(Option, rich_help_panel="The project")
 Json = Annotated[bool, Option("--json", help="Print one JSON document on standard output.")]
 Cases = Annotated[Path, project(metavar="DIR", help="Read the repro scripts from this folder.")]
 Published = Annotated[
-    bool, project("--published", help="Use the published findings, even inside a project.")
+    bool,
+    project("--published", help="Use repromatrix's own list of bugs, even in a project."),
 ]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -26,26 +27,28 @@ from repromatrix.report.document import Document
 from repromatrix.report.labels import bugs, torch_versions
 from repromatrix.report.search import describe_bug
 
+_checked = partial(Option, rich_help_panel="What to check")
+
 
 def check(
     folders: o.Folders,
     path: Annotated[
         Path | None,
-        Argument(metavar="[PATH]", help="Check a move for this project's code. It defaults to ."),
+        Argument(metavar="PATH", help="Check a move for this project, or the current one."),
     ] = None,
     to: Annotated[
         str | None,
-        Option(metavar="VERSION", help="Check a move to this torch. With PATH, it is `latest`."),
+        _checked(metavar="VERSION", help="Check a move to this torch, in place of the latest."),
     ] = None,
     torch: Annotated[
         str | None,
-        Option(metavar="VERSION", help="Check this torch version, and not an installed one."),
+        _checked(metavar="VERSION", help="Check this torch version, and not an installed one."),
     ] = None,
     python: Annotated[
-        str | None, Option(metavar="VERSION", help="Check it for this Python, such as 3.12.")
+        str | None, _checked(metavar="VERSION", help="Check it for this Python, such as 3.12.")
     ] = None,
     interpreter: Annotated[
-        str | None, Option(metavar="PATH", help="Check this environment, and not the active one.")
+        str | None, _checked(metavar="PATH", help="Check this environment, and not the active one.")
     ] = None,
     published: o.Published = False,
     json: o.Json = False,

@@ -52,7 +52,7 @@ def doctor(
 def images(
     docker: o.DockerOptions,
     kinds: Annotated[
-        o.Words, Argument(metavar="cell|runner", help="Get only these images, and not both.")
+        o.Words, Argument(metavar="cell|runner", help="Get only this image, in place of both.")
     ] = None,
     nvcc: Annotated[
         o.Words, Option(metavar="A,B", help="Also get an image with nvcc for these CUDA versions.")
@@ -125,7 +125,7 @@ def gc(
 def init(
     folder: Annotated[Path, Argument(metavar="DIR", help="Set up this repository.")] = Path(),
     source: Annotated[
-        str, Option(metavar="URL", help="Have CI install repromatrix from here, not as you did.")
+        str, Option(metavar="URL", help="Have CI install repromatrix from this address.")
     ] = "",
     tests: Annotated[
         bool, Option("--tests", help="Write only a workflow that runs the project's test suite.")

@@ -41,7 +41,7 @@ def command_after_try(
 
 
 def command_for_one_file(case: Case) -> list[str]:
-    """For a comment in Markdown, which holds only the script."""
+    """Suggests `reduce` if the script has other files, which a Markdown comment leaves out."""
     if not case.files:
         return []
     why = "The comment leaves out the files beside the script. `reduce` folds them into it."

@@ -8,6 +8,7 @@ from typer import Argument
 
 from repromatrix.cases.overrides import Overrides
 from repromatrix.cli import options as o
+from repromatrix.cli.bug_options import BugOptions
 from repromatrix.cli.console import say, show, show_json
 from repromatrix.cli.exits import finish
 from repromatrix.cli.measuring import start_run
@@ -41,7 +42,7 @@ def try_(
             help="Run this script, folder or notebook, or the code in a report (- for stdin).",
         ),
     ],
-    bug: o.BugOptions,
+    bug: BugOptions,
     cells: o.CellOptions,
     how: o.SweepOptions,
     where: o.BackendOptions,
@@ -79,7 +80,7 @@ def bisect(
         str,
         Argument(metavar="CASE_OR_SCRIPT", help="Date this case, or anything that `try` takes."),
     ],
-    bug: o.BugOptions,
+    bug: BugOptions,
     how: o.RunOptions,
     where: o.BackendOptions,
     output: o.OutputOptions,

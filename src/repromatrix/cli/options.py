@@ -1,6 +1,5 @@
 """The options that commands share, each declared once, and most of them in groups."""
 
-import sys
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,8 +11,6 @@ from repromatrix import config
 from repromatrix.analysis.news import FAIL_ON_KINDS
 from repromatrix.backends.capacity import default_jobs, default_memory_limit
 from repromatrix.backends.settings import DEFAULT_BASE_IMAGE, BackendSettings
-from repromatrix.cases.overrides import Overrides
-from repromatrix.cases.schema import SymptomTable
 from repromatrix.cli.folders import Cases as Cases
 from repromatrix.cli.folders import Folders as Folders
 from repromatrix.cli.folders import Json as Json
@@ -26,7 +23,6 @@ from repromatrix.environments.budget import DEFAULT_BUDGET
 from repromatrix.matrix.axes import Axes, parse_flags
 from repromatrix.matrix.file import parse_image
 from repromatrix.model.errors import InputError, suggest
-from repromatrix.model.symptom import LEAST_FACTOR, Symptom
 from repromatrix.model.text import parse_size
 from repromatrix.schedule.plan import Options
 
@@ -43,7 +39,8 @@ CaseGlobs = Annotated[
     project("--case", metavar="GLOB", help="Take only the cases with this name or in this folder."),
 ]
 OwnReports = Annotated[
-    Path | None, project(metavar="DIR", help="Keep the results and the report in this folder.")
+    Path | None,
+    project(metavar="DIR", help="Keep the results and the report here, and not in the cache."),
 ]
 MatrixFile = Annotated[
     Path | None,
@@ -130,11 +127,18 @@ class CellOptions:
 
 
 @dataclass
+class PairOptions(CellOptions):
+    torch: Annotated[
+        Words, cells(metavar="A,B", help="Use these two versions, such as 2.7.1,latest.")
+    ] = None
+
+
+@dataclass
 class MatrixOptions(CellOptions):
     matrix: MatrixFile = None
     profile: Profile = None
     cell: Annotated[
-        Words, cells(metavar="ID", help="Run only on this, such as torch2.8.0-py3.12-cpu.")
+        Words, cells(metavar="ID", help="Run only in this cell, such as torch2.8.0-py3.12-cpu.")
     ] = None
     packages: With = None
 
@@ -194,7 +198,7 @@ class LimitOptions:
             min=0.001,
             metavar="SECONDS",
             help="Stop a script or a test after this long.",
-            show_default="its own limit",
+            show_default="its header's, or else 120; 300 for a test",
         ),
     ] = None
     max_disk: MaxDisk = None
@@ -279,7 +283,7 @@ class SweepOptions(RunOptions):
     ] = ""
     baseline: Annotated[
         Path | None,
-        in_ci(metavar="STATUS.json", help="What this earlier status.json holds is not new."),
+        in_ci(metavar="STATUS.json", help="Fail for what has broken since this status.json."),
     ] = None
 
     def request(self, selection: Selection, where: BackendOptions) -> Request:
@@ -317,102 +321,3 @@ class SplitRunOptions(SweepOptions):
             )
         writes_report = not (self.record_only or self.no_report)
         return replace(request, confirm_only=self.confirm_only, writes_report=writes_report)
-
-
-@dataclass
-class SymptomOptions:
-    exception: Annotated[
-        str | None, bug(metavar="CLASS", help="The bug raises an exception of this class.")
-    ] = None
-    message: Annotated[
-        str | None,
-        bug(metavar="TEXT", help="The bug's exception, warning or log contains this text."),
-    ] = None
-    output: Annotated[
-        str | None, bug(metavar="TEXT", help="With the bug, the script prints this text.")
-    ] = None
-    differs_from_eager: Annotated[
-        bool,
-        bug("--differs-from-eager", help="The script prints other results with torch.compile."),
-    ] = False
-    wrong_output: Annotated[
-        str | None, bug(metavar="TEXT", help="This is the wrong output, whatever its spacing.")
-    ] = None
-    right_output: Annotated[
-        str | None, bug(metavar="TEXT", help="This is the right output. Any other is no pass.")
-    ] = None
-    warning: Annotated[
-        str | None, bug(metavar="CLASS", help="The bug is a warning of this class.")
-    ] = None
-    recompiles: Annotated[
-        int | None,
-        bug(min=1, metavar="N", help="The bug is that Dynamo recompiles N times or more."),
-    ] = None
-    graph_break: Annotated[bool, bug("--graph-break", help="The bug is a graph break.")] = False
-    slower: Annotated[
-        bool, bug("--slower", help="The bug is that the script takes longer on some versions.")
-    ] = False
-    more_memory: Annotated[
-        bool, bug("--more-memory", help="The bug is that it needs more memory on some versions.")
-    ] = False
-    factor: Annotated[
-        float | None,
-        bug(
-            metavar="RATIO",
-            help="With --slower or --more-memory, ignore a smaller ratio than this.",
-            show_default=str(LEAST_FACTOR),
-        ),
-    ] = None
-    exit: Annotated[
-        int | None,
-        bug(metavar="STATUS", help="The bug ends the script with this status, which may be 0."),
-    ] = None
-    reported: Annotated[
-        str | None,
-        bug(metavar="VERSION", help="Take the script's failure on this torch as the bug."),
-    ] = None
-    requirements: Annotated[
-        Words, project("--with", metavar="REQUIREMENT", help="The script also needs this package.")
-    ] = None
-    env: Annotated[
-        Words, running(metavar="NAME=VALUE", help="Pass this environment variable to the script.")
-    ] = None
-    ranks: Ranks = None
-
-    def overrides(self) -> Overrides:
-        keys = {name: getattr(self, name, None) for name in SymptomTable.model_fields}
-        if self.factor is not None:
-            if not (self.slower or self.more_memory):
-                raise InputError("--factor is a ratio of costs. Add --slower or --more-memory.")
-            keys["slower" if self.slower else "more_memory"] = self.factor
-        return Overrides(
-            Symptom.of(**keys).keys,
-            self.reported,
-            tuple(self.requirements or ()),
-            variables=tuple(self.env or ()),
-            ranks=self.ranks,
-        )
-
-
-@dataclass
-class BugOptions(SymptomOptions):
-    requirements: With = None
-    vary: Annotated[
-        Words,
-        bug(metavar="NAME=A,B", help="Run with each of a package's versions, folders or git URLs."),
-    ] = None
-    env: Env = None
-    arguments: Arguments = None
-
-    def overrides(self) -> Overrides:
-        # A version or a second script must not quietly become the script's argument.
-        if self.arguments and sys.argv[-len(self.arguments) - 1] != "--":
-            raise InputError(
-                f"'{self.arguments[0]}' is one word too many. Name versions with --torch, and put "
-                "the script's own arguments after --."
-            )
-        return replace(
-            super().overrides(),
-            vary=tuple(self.vary or ()),
-            arguments=tuple(self.arguments or ()),
-        )

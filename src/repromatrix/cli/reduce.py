@@ -15,6 +15,7 @@ from repromatrix.cases.files import helpers_in
 from repromatrix.cases.overrides import Overrides
 from repromatrix.cases.syntax import names_used
 from repromatrix.cli import options as o
+from repromatrix.cli.bug_options import BugOptions
 from repromatrix.cli.console import say
 from repromatrix.cli.exits import ExitStatus, finish
 from repromatrix.cli.measuring import start_run
@@ -50,15 +51,15 @@ def reduce(
     source: Annotated[
         str, Argument(metavar="SCRIPT", help="Reduce this script or folder, with its modules.")
     ],
-    bug: o.BugOptions,
-    cells: o.CellOptions,
+    bug: BugOptions,
+    cells: o.PairOptions,
     where: o.BackendOptions,
     limits: o.LimitOptions,
     save: Annotated[
         Path, Option(metavar="FILE", help="Write the small script to this new file.")
     ] = Path("repro.py"),
     minutes: Annotated[
-        float, o.running(min=0, metavar="N", help="Stop looking for a smaller script by then.")
+        float, o.running(min=0, metavar="N", help="Stop shrinking it after this many minutes.")
     ] = 10,
     reports: o.OwnReports = None,
 ) -> None:

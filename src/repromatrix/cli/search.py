@@ -20,7 +20,7 @@ def search(
     text: Annotated[
         list[str],
         Argument(
-            metavar="TEXT",
+            metavar="TEXT...",
             help="Look for this error, link or words, or for the error in this log. - is stdin.",
         ),
     ],

@@ -17,8 +17,9 @@ concurrency:
 
 env:
   REPROMATRIX: repromatrix @ SOURCE
-  # Left empty, this is four evenly spaced releases, from the oldest to the newest that the project
-  # allows. Each release that you name, as in "2.6,2.8,latest", costs one run of the suite or two.
+  # Left empty, this is the versions of matrix.yaml, or else four evenly spaced releases, from the
+  # oldest to the newest that the project allows. Each release that you name, as in
+  # "2.6,2.8,latest", costs one run of the suite or two.
   SUPPORTED: ""
   # The newest release tells whether a failure is the nightly's doing.
   UPCOMING: latest,nightly

@@ -89,7 +89,7 @@ def unpacked(requirements: Iterable[str]) -> dict[str, bytes]:
 
 
 def own_wheels(requirements: str) -> dict[str, bytes]:
-    """The files that these lines name."""
+    """Reads the cached wheels of the local folders that these requirements name."""
     try:
         return {path: (cache_root() / path).read_bytes() for path in _ADDRESS.findall(requirements)}
     except OSError:

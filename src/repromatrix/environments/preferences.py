@@ -74,7 +74,7 @@ def _nearest_last(resolutions: list[Resolution], cell: Cell) -> list[Resolution]
 def _without_extra_pins(
     requirements: Requirements, base: Resolution, earlier: Sequence[Resolution]
 ) -> Resolution | None:
-    """The resolution in this cell of which these requirements only pin some packages again."""
+    """Finds this cell's earlier resolution for the same requirements, less some exact pins."""
     found = None
     for one in earlier:
         is_here = (one.build, one.cell.python) == (base.build, base.cell.python)

@@ -163,7 +163,7 @@ def _worker_death(wait_status: int) -> str:
 
 
 def _crash(wait_status: int) -> str:
-    """Any other failure of a helper process is for the script to judge."""
+    """Returns the name of the signal that crashed a helper process, or an empty string."""
     # A shell reports its command's signal as 128 more.
     has_exited = os.WIFEXITED(wait_status)
     number = os.WEXITSTATUS(wait_status) - 128 if has_exited else os.WTERMSIG(wait_status)

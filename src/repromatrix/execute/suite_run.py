@@ -153,7 +153,7 @@ def _report(event: _Event, scrub: Callable[[str], str]) -> PytestReport:
 
 
 def _fatal_fixtures(earlier: list[_Event], events: list[_Event]) -> list[_Event]:
-    """The set-ups of fixtures that never ended, since each fixture was last set up with success."""
+    """Lists each fixture's unfinished set-ups since its last successful one."""
     fatal = list(earlier)
     for event in events:
         if event["event"] == "fixture-start":

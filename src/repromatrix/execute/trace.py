@@ -294,7 +294,7 @@ def _how_handled(
 
 
 def _is_sure_to_fail(statement: ast.stmt) -> bool:
-    """`sys.exit(0 if is_right else 1)` is not."""
+    """Whether it always fails, as `sys.exit(1)` does and `sys.exit(0 if ok else 1)` does not."""
     call = checks.exit_in(statement)
     return bool(exit_status(call)) if call else checks.always_fails(statement)
 

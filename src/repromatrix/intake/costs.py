@@ -45,7 +45,7 @@ def cost_in(title: str, text: str, code: str, has_error: bool) -> Topic | None:
 
 
 def _is_about_values(words: str) -> bool:
-    """A difference may be one of speed, so that word does not count."""
+    """Whether the text is about wrong values. To differ is not enough, since speeds do too."""
     return Topic.VALUES in topics_of(re.sub("(?i)differ", "", words))
 
 

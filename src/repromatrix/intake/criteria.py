@@ -85,7 +85,7 @@ class _Report:
         return not self.has_result and not self.topics & {Topic.RECOMPILES, Topic.GRAPH_BREAK}
 
     def shows_only_in_log(self, topic: Topic) -> bool:
-        """With no log entry to go by, neither the title nor the script may show anything else."""
+        """Whether the title is about this log, and the report shows no other sign of the bug."""
         others = {Topic.VALUES, Topic.FAILURE, Topic.LOG_AS_SETTING}
         is_asked_for = re.search(r"TORCH_LOGS|set_logs", self.text + self.repro.code)
         is_the_evidence = not self.has_result or bool(is_asked_for and not self.quotes.wrong)
@@ -167,7 +167,7 @@ def _ambiguity(report: _Report) -> str:
 
 
 def _crash_in_title(report: _Report) -> list[SymptomTable]:
-    """Beside a crash, a quoted exception is often the answer that the reporter wishes for."""
+    """Returns the crash that the title names. A quoted exception may be the wished-for fix."""
     titled = symptom_in(report.title)
     return [titled] if titled and titled.signal else []
 
@@ -221,7 +221,7 @@ def _caught_error(report: _Report, error: SymptomTable, message: str) -> list[Sy
 
 
 def _missing_error(report: _Report) -> list[SymptomTable]:
-    """A script that catches nothing can end cleanly only if the error is missing."""
+    """Proposes `exit = 0` if the bug is a missing error and the script catches nothing."""
     return [table(exit=0)] if report.lacks_an_error and not report.outline.handlers else []
 
 

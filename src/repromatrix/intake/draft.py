@@ -215,7 +215,7 @@ def _library_versions(case: Case, text: str) -> Iterator[str]:
 
 
 def _reported_version(text: str) -> str:
-    """Where the prose names several releases, any of them could be the good one."""
+    """Finds the reported torch version, unless the prose names several minor versions."""
     text = without_releases(text)
     for pattern in _REPORTED:
         versions = [

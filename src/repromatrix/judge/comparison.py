@@ -184,7 +184,7 @@ def gaps_and_sizes(ours: Value, theirs: Value) -> tuple[list[float], list[float]
 
 
 def distance(ours: Value, theirs: Value) -> float:
-    """The gap relative to the size of the whole value. It is infinite if no matter of degree."""
+    """Returns the relative gap, or infinity for unequal values that are not like floats."""
     if not _are_like_floats(ours, theirs):
         return 0.0 if ours == theirs else math.inf
     # The sums over a large tensor may have been taken in another order.

@@ -66,7 +66,7 @@ def estimate_of(rounds: Sequence[Round], cost: Cost, measure: str) -> Estimate |
 
 
 def usable_rounds(rounds: Sequence[Round], cost: Cost) -> list[Round]:
-    """Other programs change how long a script takes, but not how much memory it needs."""
+    """Drops the rounds that other programs disturbed. They do not affect memory."""
     if not isinstance(cost, Slower):
         return list(rounds)
     return [both for both in rounds if all(usage.waited <= _MAX_WAITED for usage in both)]

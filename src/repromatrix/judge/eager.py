@@ -95,15 +95,15 @@ def _meaning(difference: Difference, compiled: ProbeReport, eager: ProbeReport) 
 
 
 def _is_aware(eager: ProbeReport, is_shown_by_script: bool) -> bool:
-    """Whether the script itself makes its compiled run differ, or shows what rightly differs."""
+    """Whether the script has its own backend, asks if it is compiled, or shows measurements."""
     measures = is_shown_by_script and eager.trace.read_measurements
     return "own" in eager.backends or eager.trace.asked_if_compiling or measures
 
 
 def _compare_with_failed_run(evidence: Evidence, eager: EagerRun) -> Reason:
-    """Code may need the compiler, so eager's error counts only if the script shows it as eager's.
+    """Compares an attempt whose eager run failed, as code that needs the compiler may.
 
-    Such a script catches the error, and then makes the same call compiled.
+    Eager's error counts only if the script catches it, and then makes the same call compiled.
     """
     error = next((one.links[0] for one in eager.probe.raised if one.where == "main"), None)
     message = error.message.strip().partition("\n")[0] if error else ""

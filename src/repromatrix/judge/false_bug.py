@@ -22,7 +22,7 @@ def doubt_about_bug(symptom: Symptom, evidence: Evidence, guard: Reason | None) 
 
 
 def _may_be_the_rewriting(symptom: Symptom, evidence: Evidence) -> bool:
-    """With the CPU in place of CUDA, a check on devices fails and no error comes of mixing them."""
+    """Whether running on the CPU in place of CUDA could itself have caused the symptom."""
     attempt, trace = evidence.attempt, evidence.attempt.probe.trace
     if not attempt.on_cpu or attempt.ending.exit_code is None:
         return False

@@ -70,7 +70,7 @@ def fits(output: str, quote: str, is_pair: bool = True) -> bool:
 
 
 def _looks_rounded(number: str) -> bool:
-    """A number such as 0.375, which a float holds exactly, was more likely printed just so."""
+    """Whether it has three digits or more, and no float equals it exactly, as one does 0.375."""
     digits = Decimal(number).normalize().as_tuple().digits
     return len(digits) >= _MIN_DIGITS and Decimal(number) != Decimal(float(number))
 

@@ -79,7 +79,7 @@ def _shown(
 
 
 def _raised(condition: Raises, evidence: Evidence) -> Reason | None:
-    """A message identifies the bug wherever it was raised, but a class alone fits too much."""
+    """Finds the symptom's exception. A class alone fits too much, so it must be unhandled."""
     if condition.names_a_message:
         chains = [*evidence.chains, *evidence.of_helpers, *evidence.noise]
     else:

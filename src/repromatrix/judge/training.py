@@ -168,7 +168,7 @@ def _computed(run: TrainingRun, old: TrainingRun) -> Recording:
 
 
 def _came_as_far(run: TrainingRun, old: TrainingRun) -> bool:
-    """A run that was stopped at another step has saved other things under the same names."""
+    """Whether the run got as far as the old one, so that their saved files can be compared."""
     is_cut = run.report.was_stopped or old.report.was_stopped
     return not run.has_failed and (not is_cut or 0 < run.steps == old.steps)
 

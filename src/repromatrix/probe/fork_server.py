@@ -30,7 +30,7 @@ leave = os._exit
 
 
 def prepare(request: dict[str, Any], scratch: Path) -> None:
-    """Inductor's folder stays, since building its kernels again would take most of the time."""
+    """Resets the scratch folder for the next script, but keeps Inductor's built kernels."""
     for path in [*scratch.glob("*"), *scratch.glob("tmp/*")]:
         if path.is_file() or path.is_symlink():
             path.unlink()

@@ -163,7 +163,7 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_load_initial_conftests(self) -> Generator[None, Any, None]:
-        """These often import the library, and so are where a torch breaks it."""
+        """Records the loading of the first conftest files, which often fails on another torch."""
         self.record("start", id=CONFTESTS, is_collector=True)
         account: dict[str, Any] = {"outcome": "passed"}
         raised = (yield).excinfo

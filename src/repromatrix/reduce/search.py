@@ -200,7 +200,7 @@ def _change(before: str, after: str) -> object:
 
 
 def _loses_a_setting(before: str, after: str) -> bool:
-    """With no seed it could show the bug by chance, and with no backend it would get Inductor."""
+    """Whether the edit drops a seed or a `backend=` that the remaining code still needs."""
     settings = {"seed(": "rand", "backend=": "compile"}
     return any(one in before and one not in after and use in after for one, use in settings.items())
 

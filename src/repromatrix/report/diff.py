@@ -32,10 +32,10 @@ def measured_version(verdicts: list[Verdict], text: str, origin: str) -> str:
     releases = [version for version in versions if version.is_release]
     admitted = releases if selector.kind == "latest" else list(filter(selector.admits, versions))
     if not admitted:
-        others = f", or choose from {', '.join(releases)}" if releases else ""
+        others = f"Choose from {', '.join(releases)}. " if releases else ""
         raise InputError(
-            f"{origin}: nothing is measured on torch {text}. "
-            f"Run `repromatrix run --torch '{selector.text}'`{others}."
+            f"{origin}: nothing is measured on torch {text}. {others}"
+            f"In a project with cases, `repromatrix run --torch '{selector.text}'` measures it."
         )
     return admitted[-1]
 

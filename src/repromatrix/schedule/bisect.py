@@ -7,13 +7,11 @@ from dataclasses import dataclass, replace
 from repromatrix.model.axis import LibraryAxis
 from repromatrix.model.cell import Trial
 from repromatrix.model.verdict import SHOWS_BUG
+from repromatrix.schedule.estimate import ATTEMPTS_TO_CONFIRM
 from repromatrix.schedule.job import Job
 from repromatrix.schedule.search import Known, next_sample, next_to_bisect
 from repromatrix.schedule.state import RunState
 from repromatrix.schedule.target import SearchTarget, installed_versions
-
-# Two more attempts on each side of one change.
-_USUAL_CONFIRMATIONS = 4
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ def bisect(state: RunState, bisection: Bisection) -> list[Job]:
         return []
     # The two ends, then one version for each halving.
     steps = 2 + math.ceil(math.log2(len(bisection.versions)))
-    following = max(0, steps - len(outcomes) - 1) + _USUAL_CONFIRMATIONS
+    following = max(0, steps - len(outcomes) - 1) + ATTEMPTS_TO_CONFIRM
     return [replace(target.job(state, trial), likely_to_follow=following)]
 
 

@@ -60,7 +60,7 @@ def repeat_alone(state: RunState) -> list[Job]:
 
 
 def try_alone_once(state: RunState) -> list[Job]:
-    """A test that never passes may owe that to another test. One cell is enough to find out."""
+    """Runs each test that never passes alone in one cell, in case another test breaks it."""
     plan, under_way, jobs = state.plan, {job.trial.case for job in state.pending}, []
     if not plan.options.confirm or WHOLE_SUITE in under_way:
         return []

@@ -51,7 +51,7 @@ class Limit:
         os._exit(0)
 
     def stop_if_due(self) -> None:
-        """This comes as the next step begins, so a script that is done goes on to save its work."""
+        """Stops a run at its limit. Call it as a step begins, so that a finished script saves."""
         if os.path.islink(LAST_STEP):
             self.max_steps = min(self.max_steps, int(os.readlink(LAST_STEP)))
         elif now() > self.started + self.max_seconds:

@@ -113,7 +113,7 @@ def pack_some(names: list[str]) -> list[tuple[str, str]]:
 
 
 def without_elements(name: str) -> bytes:
-    """Whether a checkpoint loads does not depend on its large tensors' elements, so zeros do."""
+    """Returns the checkpoint with its large tensors zeroed, which is enough to test loading."""
     if not zipfile.is_zipfile(name):
         with open(name, "rb") as file:
             return file.read()

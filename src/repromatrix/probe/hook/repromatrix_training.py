@@ -110,7 +110,7 @@ class Training(Limit):  # type: ignore[misc]
         return torch.where(tensor == tensor.round(), tensor, nudged)
 
     def nudge_weights(self, optimizer: Any) -> None:
-        """Unlike a nudged result, this also reaches compiled code."""
+        """In a nudged run, changes the weights' last digits, which also affects compiled code."""
         for weight in weights_of(optimizer) if ROLE == "nudged" else ():
             if type(weight) is self.recorder.torch.nn.Parameter:
                 weight.data.copy_(self.nudged(weight))
@@ -125,7 +125,7 @@ class Training(Limit):  # type: ignore[misc]
         return self.nudged(result) if ROLE == "nudged" and is_sum(name) else result
 
     def stop_if_overdue(self) -> None:
-        """A run is better stopped between two steps, but it may have none, or no more."""
+        """Stops a run that is out of time and has not reached the end of a step."""
         is_overdue = now() > self.started + self.max_seconds * (1.5 if self.steps else 1)
         if is_overdue and not getattr(current_process(), "daemon", False):
             self.stop()

@@ -294,7 +294,7 @@ def watch_torch_calls(recorder: Recorder, torch: Any) -> None:
 
 
 def keep_fast_paths(recorder: Recorder, torch: Any) -> None:
-    """Under any mode, these layers would skip the fused kernels that they use for inference."""
+    """Switches our mode off in attention layers, so that inference keeps its fused kernels."""
 
     def call(module: Any, *args: Any, **kwargs: Any) -> Any:
         if module.training or is_compiling(torch):
@@ -355,7 +355,7 @@ def watch_logging(recorder: Recorder, logging: Any) -> None:
 
 
 def watch_standard_error(recorder: Recorder) -> None:
-    """Only the script's own words there are results. The rest comes with compiling."""
+    """Records what the script's own code writes to standard error, and not torch's logs."""
     original = sys.stderr.write
 
     def write(text: str) -> int:

@@ -19,7 +19,7 @@ library_filters: list[Any] = []
 
 
 class Listener:
-    """Stands for the message, the category and the module of a filter that never applies."""
+    """A warnings filter that records each warning and matches none."""
 
     def __init__(self, folder: str, note: Callable[..., None]) -> None:
         self.folder, self.note = folder, note
