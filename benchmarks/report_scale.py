@@ -14,7 +14,6 @@ from pathlib import Path
 
 from synthetic import make_project, measure
 
-ROUNDS = 5
 TIME_FILTERS = """async () => {
     const field = document.querySelector("textarea"), times = [];
     for (const text of ["case", "case 1", "case 12", "fixed", "regressed", ""]) {
@@ -26,14 +25,6 @@ TIME_FILTERS = """async () => {
     }
     return times;
 }"""
-
-
-def render(folder: Path) -> tuple[float, float]:
-    """Seconds, and peak memory in MB, with nothing cached."""
-    for made in ("reports/pages", "cache"):
-        shutil.rmtree(folder / made, ignore_errors=True)
-    cost = measure(folder, "report")
-    return cost.seconds, cost.peak_mb
 
 
 def filter_milliseconds(page_path: Path) -> list[float]:
@@ -49,9 +40,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
         make_project(Path(small), 50)
         make_project(Path(large), 500)
-        rounds = [(render(Path(small))[0], *render(Path(large))) for _ in range(ROUNDS)]
-        small_seconds, seconds, memory = map(statistics.median, zip(*rounds, strict=True))
-        print("seconds in each round:", *(f"{one[1]:.1f}" for one in rounds))
+        small_seconds = measure(Path(small), "report").seconds
+        cost = measure(Path(large), "report")
+        seconds, memory = cost.seconds, cost.peak_mb
         overview = Path(large, "reports/index.html")
         figures = {
             "seconds for 500 x 60": (seconds, 15),

@@ -182,12 +182,12 @@ def lacks_observations(attempt: Attempt, declared: Declared) -> bool:
     missing = declared.watches.difference(probe.watched)
     if not missing or "values" in missing:
         return bool(missing)
-    # A crash speaks for itself. So does an uncaught error from inside a library, unless it may be
-    # the error that was missing, or a check that the CPU in place of CUDA has failed.
+    may_not_have_compiled = attempt.ending.exit_code == 0 and not probe.traced
+    # A crash speaks for itself.
+    if attempt.ending.exit_code is None or (missing == {"compile"} and not may_not_have_compiled):
+        return False
+    # So does an uncaught error from inside a library, unless it may be the error that was missing,
+    # or a check that the CPU in place of CUDA has failed.
     errors = [chain[0] for chain in gather(attempt).chains if chain[0].package != "__main__"]
     may_be_rewriting = attempt.on_cpu and any("AssertionError" in one.classes for one in errors)
-    is_plain = errors and not (declared.is_reversed or may_be_rewriting)
-    if attempt.ending.exit_code is None or is_plain:
-        return False
-    may_not_have_compiled = attempt.ending.exit_code == 0 and not probe.traced
-    return bool(missing - {"compile"}) or ("compile" in missing and may_not_have_compiled)
+    return not errors or declared.is_reversed or may_be_rewriting

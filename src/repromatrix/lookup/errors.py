@@ -217,12 +217,12 @@ def _likenesses(error: _Error, log: str, case: Case, names: Names) -> Iterator[C
     if frames and len(error.identifiers) > 1:
         # As in "'ndarray' object has no attribute 'ge'", the last name may be another.
         rest = phrases_of(names.words(error.key.replace(error.identifiers[-1], f" {GAP} ")))
-        yield Clue(Basis.FUNCTION, (*rest, *frames[-2:]))
+        yield Clue(Basis.FUNCTION, (*rest, *frames))
     if any(map(is_rare, " ".join(phrases).split())):
         yield Clue(Basis.PART_OF_MESSAGE, phrases, context)
         return
     if frames and not error.tripped_in:
-        yield Clue(Basis.PART_OF_MESSAGE, (*phrases, *frames[-2:]), context)
+        yield Clue(Basis.PART_OF_MESSAGE, (*phrases, *frames), context)
     yield Clue(Basis.COMMON_MESSAGE, phrases, context, none_of=(FRAME,))
     # Dynamo's errors are often shown without torch's frames.
     for sign in ("_dynamo", "from user code") if "_dynamo" in log else ():
@@ -230,9 +230,9 @@ def _likenesses(error: _Error, log: str, case: Case, names: Names) -> Iterator[C
 
 
 def _frames(log: str, *packages: str) -> list[str]:
-    """The frames in these packages, each as a phrase, the innermost last."""
+    """The two innermost frames in these packages, each as a phrase, the innermost last."""
     frames = [frame for frame in _FRAME.findall(log) if frame[0].split("/")[1] in packages]
-    return [_phrase(f"{path} in {function}") for path, function in frames]
+    return [_phrase(f"{path} in {function}") for path, function in frames[-2:]]
 
 
 def _first_line_clues(message: str, key: str, names: Names) -> Iterator[Clue]:

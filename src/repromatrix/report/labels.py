@@ -138,8 +138,9 @@ def describe_place(results: Sequence[Result]) -> str:
     points = list({result.version: result for result in measured}.values())
     for python in sorted({result.trial.cell.python for result in measured}, key=Version):
         own = {result.version for result in measured if result.trial.cell.python == python}
-        some = where(points, lambda point: point.version in own)  # noqa: B023
-        parts.append(f"Python {python}" + f" (only {some})" * (len(own) < len(points)))
+        parts.append(f"Python {python}")
+        if len(own) < len(points):
+            parts[-1] += f" (only {where(points, lambda point: point.version in own)})"  # noqa: B023
     return ", ".join(parts)
 
 

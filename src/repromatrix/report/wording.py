@@ -48,9 +48,9 @@ def runs_of(points: Sequence[Result], key: Callable[[Result], object]) -> list[l
 
 def where(points: Sequence[Result], chosen: Callable[[Result], bool]) -> str:
     """Names the chosen versions, as in "from 2.3.1 to 2.7.1 and on 2.13.0"."""
-    spans = [[one.version for one in run] for run in runs_of(points, chosen) if chosen(run[0])]
-    if not spans:
+    if not any(map(chosen, points)):
         return ""
+    spans = [[one.version for one in run] for run in runs_of(points, chosen) if chosen(run[0])]
     if all(len(span) <= 2 for span in spans):
         return f"on {listing([version for span in spans for version in span])}"
     return listing([f"from {s[0]} to {s[-1]}" if len(s) > 1 else f"on {s[0]}" for s in spans])
