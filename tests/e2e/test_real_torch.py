@@ -34,6 +34,13 @@ if rank == "1":
     assert store.add("count", 2) == 2, "the bug"
 """
 
+# So large a block comes zeroed from the system, and both eager runs would agree on it. The
+# environment's variable stands for whatever the compiler leaves in memory.
+UNWRITTEN = """
+import os, torch
+leftover = 0 if os.environ.get("TORCHDYNAMO_DISABLE") else 7
+torch.compile(lambda: torch.Tensor(10**7) + leftover, backend="eager")()
+"""
 # Up to 2.7, making the second scheduler decays the rate once more. A compiled `gain` stays at 1.
 TRAINING = """import sys, torch
 gains = [1.0]
@@ -140,6 +147,13 @@ def test_recording_leaves_the_fast_path_of_attention_on(project):
         "attention"
     )
     assert "the fast path misread" in result["reason"]
+
+
+def test_memory_that_was_never_written_is_no_difference_from_eager(project):
+    project.write("unwritten.py", UNWRITTEN)
+    options = ["--torch", "2.8.0", "--backend", "local", "--json", "--no-confirm"]
+    output = project.cli("try", "unwritten.py", *options, "--differs-from-eager", status=1)
+    assert "two eager runs differ" in output.results("unwritten")[0]["reason"]
 
 
 def test_the_probe_and_the_judge_see_through_the_hazards_on_real_torch_in_docker(project, engine):

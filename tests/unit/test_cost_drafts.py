@@ -70,11 +70,40 @@ def test_what_the_magic_timed_is_still_timed():
     assert drafted("f fails", code, OTHER).case.source.endswith("\ny = torch.f(x)\n")
 
 
-def test_a_timed_cell_is_timed_without_its_set_up():
-    code = "x = torch.ones(9)\n%%timeit -n 9 z = 2\ny = torch.f(x)\ny.sum(z)"
-    timed = "z = 2\nimport timeit\ndef timed():\n    y = torch.f(x)\n    y.sum(z)\ntimed()\n"
-    assert timed in drafted("f is slow", code).case.source
-    assert drafted("f fails", code, OTHER).case.source.endswith("z = 2\ny = torch.f(x)\ny.sum(z)\n")
+def drafted_cell(title, cell):
+    text = f"```\nimport torch\nx = torch.ones(9)\n```\n\n```\n{cell}\n```"
+    return draft_case(Report("report", (Post(text),), title)).case.source
+
+
+@pytest.mark.parametrize(
+    ("title", "cell", "ending"),
+    [
+        ("f is slow", "%%timeit -n 9 z = 2\ny = torch.f(x)\ny.sum(z)", "    y.sum(z)\ntimed()\ntimeit.Timer(timed).autorange()\n"),
+        ("f is slow", "%%timeit -n 1 -r 1\ntorch.f(x)", "monotonic()\ntorch.f(x)\nprint(monotonic() - began)\n"),
+        ("f is slow", "%%time\nimport numpy\ntorch.f(x)", "import numpy\ntorch.f(x)\n"),
+        ("f is slow", "%%timeit torch.f(x)", "\ntorch.f(x)\n"),
+        ("f is slow", "# %%timeit\nx = torch.f(x)", "\nx = torch.f(x)\n"),
+        ("f crashes", "%%timeit z = 2\ntorch.f(x, z)", "\nz = 2\ntorch.f(x, z)\n"),
+    ],
+)  # fmt: skip
+def test_a_timed_cell_is_timed_without_its_set_up(title, cell, ending):
+    assert drafted_cell(title, cell).endswith(ending)
+
+
+@pytest.mark.parametrize(
+    "title", ["reduce-overhead overwrites outputs", "Faster R-CNN is not exported"]
+)
+def test_a_name_is_no_word_about_time(title):
+    assert not any(one.cost for one in drafted(title, "torch.f()").case.symptoms)
+
+
+def test_the_script_gets_the_switches_of_the_reports_command():
+    code = "import os, sys\nif os.getenv('FAST') and sys.argv[1:]: torch.f()"
+    case = drafted("f fails", code, "```\n$ FAST=1 UNUSED=1 python bug.py --size 3\n```").case
+    assert "sys.argv[1:] = sys.argv[1:] or ['--size', '3']" in case.source
+    assert case.variables == (("FAST", "1"),)
+    both = "Run `python bug.py`, and then `python bug.py --safe`."
+    assert "--safe" not in drafted("f fails", code, both).case.source
 
 
 def test_a_wait_that_may_be_a_slowdown_or_a_hang_cannot_pass():

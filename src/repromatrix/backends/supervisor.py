@@ -403,8 +403,7 @@ def serve(command: dict[str, Any], processes: Descendants | Container) -> dict[s
         return None
 
 
-def answer(line: str, is_in_container: bool) -> None:
-    request = json.loads(line)
+def answer(request: dict[str, Any], is_in_container: bool) -> None:
     container = Container if request["has_cgroup"] else PolledContainer
     report = serve(request, container() if is_in_container else Descendants())
     if report:
@@ -422,9 +421,10 @@ def main() -> None:
     if is_in_container and not select.select([0], [], [], 60)[0]:
         return
     while (line := sys.stdin.readline()).endswith("\n"):
-        answer(line, is_in_container)
-        # A container is for one command.
-        if is_in_container:
+        request = json.loads(line)
+        answer(request, is_in_container)
+        # A container is for one command, and one that talks may leave some of its input unread.
+        if is_in_container or request["talks"]:
             return
 
 

@@ -26,13 +26,18 @@ _ASKS_FOR_GPU = ("is_available", "device_count", "has_triton", "HAS_GPU", "HAS_C
 _ABOUT_INSTALL = re.compile(
     r"__version__|version_info|(Version|parse)\('\d|find_spec|hasattr\(torch\b[\w.]*,"
     r"|getattr\(torch\b[\w.]*, [^,]+, None\)|shutil\.which|\bplatform\.\w+\(|os\.name|cpu_count\("
+    r"|get_cpu_capability\(|_supported\(\)"
 )
-_ABOUT_LAUNCH = re.compile(r"(?i)world_size|sys\.(argv|platform)|os\.(environ|getenv)|exists\('")
+_ABOUT_LAUNCH = re.compile(
+    r"(?i)world_size|sys\.(argv|platform)|os\.(environ|getenv)|\b(exists|is_?file|is_?dir)\("
+)
+_LISTS_SET_UP = {"glob", "rglob", "iglob", "listdir", "scandir", "iterdir", "device_count"}
 # Scripts call these to report, to prepare and to tidy up, whether or not they do their work.
 _INCIDENTAL = re.compile(
     r"print(_exc)?|format|join|str|repr|len|flush|debug|getLogger|time|perf_counter|manual_seed"
     r"|(is|has|get_device)_\w+|device(_count)?|synchronize|empty_cache|destroy_process_group"
 )
+_MAINS = ("main", "repro", "reproduce")
 _CHECKERS = re.compile(r"_?assert|raises$|gradcheck|gradgradcheck|opcheck")
 _DEFINITION = Function | ast.ClassDef
 
@@ -168,6 +173,12 @@ def set_up_tests(tree: ast.Module) -> dict[Test, bool]:
     }
 
 
+def loops_over_set_up(tree: ast.Module) -> list[ast.For]:
+    """The loops that do some work for each file or GPU, of which a cell may have none."""
+    loops = (node for node in ast.walk(tree) if isinstance(node, ast.For))
+    return [one for one in loops if mentions(one.iter, _LISTS_SET_UP) and holds_work(one.body)]
+
+
 def misspells_main(test: Test) -> bool:
     """Whether it is a test such as `__name__ == "main"`, which no script meets."""
     match test.test:
@@ -287,11 +298,11 @@ def entry_points(tree: ast.Module) -> dict[str, list[Function]]:
             tests |= {node.name: methods} if methods else {}
     # A decorator runs at definition, and may be the whole repro.
     plain = [function for function in functions if not function.decorator_list]
-    only_defines = plain == functions and not any(
-        isinstance(node, ast.Call | ast.Assert)
-        for node in walk(one for one in tree.body if not isinstance(one, _DEFINITION))
+    others = [one for one in tree.body if not isinstance(one, _DEFINITION)]
+    only_defines = plain == functions and not (
+        holds_work(others) or result_prints(ast.Module(others, []))
     )
-    mains = [one for one in plain if one.name == "main"] or (plain[-1:] if only_defines else [])
+    mains = [one for one in plain if one.name in _MAINS] or (plain[-1:] if only_defines else [])
     return tests or {function.name: [function] for function in mains}
 
 

@@ -22,8 +22,8 @@ from repromatrix.model.symptom import DiffersFromEager, Warns
 _TOOLCHAIN = re.compile(
     r"(?i)vec_?isa|simdlen|cpu_capability|precompile|\bcxx\b|cpp_builder|codecache|torchinductor_"
 )
-# These run code whose errors the script sees only if it asks.
-_KEEPS_ERRORS = re.compile(r"^asyncio\.|PoolExecutor$|(apply|map)_async$")
+# With these, the script may leave an error unread or stop waiting for its work.
+_HANDS_WORK_OVER = re.compile(r"^asyncio\.|(PoolExecutor|Pool|Thread|(?<!psutil\.)Process)$")
 _DISTRIBUTED = re.compile(r"init_process_group|init_device_mesh|init_rpc|MASTER_PORT|TCPStore")
 
 
@@ -60,7 +60,7 @@ def _watches(
     only_prints = not (case.symptoms or case.workaround_for) and any(prints_in(trees))
     is_reversed = any(symptom.means_exit_zero for symptom in case.symptoms)
     needs_lines = is_compared or only_prints or is_reversed or case.device == "cuda"
-    may_hide_errors = checks.LEFT_OUT in case.source or any(map(_KEEPS_ERRORS.search, names))
+    may_hide_errors = checks.LEFT_OUT in case.source or any(map(_HANDS_WORK_OVER.search, names))
     if needs_lines or may_hide_errors or any(map(_may_skip_its_work, trees)):
         yield "lines"
 
@@ -75,11 +75,12 @@ def _may_skip_its_work(tree: ast.Module) -> bool:
         isinstance(node, ast.ExceptHandler) or checks.swallowing_returns(node) or is_exit(node)
         for node in ast.walk(tree)
     )
-    if catches_or_exits or mentions(tree, {"suppress", "SystemExit", "is_alive", "mps", "xpu"}):
+    if catches_or_exits or mentions(tree, {"suppress", "SystemExit", "mps", "xpu"}):
         return True
     found = checks.checks_in(tree)
     is_sure_to_check = not found or any(one in found for one in _unconditional(tree.body))
-    return bool(checks.entry_points(tree) or checks.set_up_tests(tree) or not is_sure_to_check)
+    has_guard = checks.set_up_tests(tree) or checks.loops_over_set_up(tree)
+    return bool(checks.entry_points(tree) or has_guard or not is_sure_to_check)
 
 
 def _unconditional(block: list[ast.stmt]) -> Iterator[ast.stmt]:

@@ -53,7 +53,10 @@ def run_case(
     if run.ending.exit_code is not None and not run.fault:
         others.append(run_script(replace(eager, role="eager"), source))
         if _results_of(others[0]) != _results_of(run) and others[0].ending.exit_code == 0:
-            others.append(run_script(replace(eager, role="eager-again"), source))
+            # glibc then fills new memory, so that a result which was never written is seen to vary.
+            variables = (*eager.variables, ("MALLOC_PERTURB_", "190"))
+            again = replace(eager, role="eager-again", variables=variables)
+            others.append(run_script(again, source))
     fault = next(filter(None, (one.fault for one in (run, *others))), "")
     runs = tuple(EagerRun(one.ending, one.probe, one.stdout, one.log) for one in others)
     return replace(run, fault=fault), EagerComparison(run.stdout, runs)

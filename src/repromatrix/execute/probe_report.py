@@ -139,6 +139,7 @@ def _lines(facts: list[_Record], as_chain: Callable[[list[_Record]], Chain]) -> 
             for file, line, links in fact["passed_through"]
         ],
         put_aside=[as_chain(links) for fact in facts for links in fact["put_aside"]],
+        timed_out=any(fact["timed_out"] for fact in facts),
         is_incomplete=any(fact["is_incomplete"] for fact in facts),
         output_held_back=any(fact["output_held_back"] for fact in facts),
     )

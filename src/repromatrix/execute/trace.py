@@ -44,6 +44,8 @@ class Lines:
     exceptions: list[tuple[Place, Chain]]
     # The errors that were left in a future or in a test result.
     put_aside: list[Chain]
+    # A timed wait for a thread, a process or an event ran out.
+    timed_out: bool
     is_incomplete: bool
     output_held_back: bool
 
@@ -120,7 +122,7 @@ def trace_of(seen: Lines, sources: Mapping[str, str], script: str) -> Trace:
     main, every = files[script], list(files.values())
     work = _work_in(every)
     found = [_handled(files[n], line, c, work) for (n, line), c in seen.exceptions if n in files]
-    found += [Handled(chain, "broad") for chain in seen.put_aside]
+    found += [_put_aside(chain, every) for chain in seen.put_aside]
     # Past the limit, it is the expected ones that go.
     handled = sorted(dict.fromkeys(filter(None, found)), key=lambda one: one.how == "expected")
     imports = [one for file in every for one in file.statements if isinstance(one, ast.ImportFrom)]
@@ -129,6 +131,8 @@ def trace_of(seen: Lines, sources: Mapping[str, str], script: str) -> Trace:
     last = checks.last_step(main.tree)
     ran_check = _ran_check(main, every, work)
     guard, wants_gpu = ("", False) if seen.is_incomplete else _guard(every, work, ran_check)
+    if not (guard or seen.is_incomplete):
+        guard, wants_gpu = _empty_loop(every, work)
     failed_lines = [line for (name, line), _ in seen.exceptions[-1:] if name == script]
     lines = main.source.split("\n")
     return Trace(
@@ -142,7 +146,7 @@ def trace_of(seen: Lines, sources: Mapping[str, str], script: str) -> Trace:
         failed_at_last_step=bool(last and any(_holds(last, line) for line in failed_lines)),
         reached_left_out=any(checks.LEFT_OUT in "".join(lines[n - 1 : n]) for n in main.times),
         output_held_back=seen.output_held_back,
-        gave_up_waiting=any(map(_gave_up_waiting, every)),
+        gave_up_waiting=seen.timed_out or any(map(_alarm_rang, every)),
         told_devices_apart=any(map(_tells_devices_apart, every)),
         accelerator=_looked_for(every, used),
         asked_if_compiling=any(map(ASKS_IF_COMPILING.search, used)),
@@ -173,27 +177,43 @@ def _holds(statement: ast.stmt, line: int) -> bool:
 
 
 def _never_called(file: _File) -> str:
-    entries = checks.entry_points(file.tree)
-    functions = [function for some in entries.values() for function in some]
-    # Dynamo does not call a function that it inlines, but then a line that ran has named it.
-    is_named = any(getattr(node, "id", "") in entries for node in file.nodes_that_ran)
-    if is_named or any(first_line_of(function) in file.called for function in functions):
-        return ""
-    return next(iter(entries), "")
+    # Dynamo does not call a function that it inlines, but then a line that ran has used its name.
+    alone = {one.value for one in file.statements if isinstance(one, ast.Expr)}
+    named = {getattr(node, "id", "") for node in file.nodes_that_ran if node not in alone}
+    for name, functions in checks.entry_points(file.tree).items():
+        if name not in named and file.called.isdisjoint(map(first_line_of, functions)):
+            return name
+    return ""
 
 
-def _gave_up_waiting(file: _File) -> bool:
-    """Whether its own signal handler ran, or it found a thread or a process still alive."""
-    calls = (node for node in file.nodes_that_ran if isinstance(node, ast.Call))
-    handlers = [call.args[-1] for call in calls if callee(call) == "signal" and call.args]
+def _alarm_rang(file: _File) -> bool:
+    """Whether a handler that it set for SIGALRM was called."""
+    calls = (node for node in file.nodes_that_ran if isinstance(node, ast.Call) and node.args)
+    handlers = [c.args[-1] for c in calls if callee(c) == "signal" and mentions(c, {"SIGALRM"})]
     names = {getattr(one, "id", "") for one in handlers}
     functions = (s for s in file.statements if isinstance(s, checks.Function) and s.name in names)
     lambdas = (one for one in handlers if isinstance(one, ast.Lambda))
-    starts = {*map(first_line_of, functions), *(one.lineno for one in lambdas)}
-    tests = (s for s in file.statements if isinstance(s, ast.If) and callee(s.test) == "is_alive")
-    # A body on the line of its test cannot be told from the test.
-    bodies = (test.body[0] for test in tests if test.body[0].lineno > test.lineno)
-    return not starts.isdisjoint(file.called) or any(map(file.has_run, bodies))
+    return not file.called.isdisjoint(
+        [*map(first_line_of, functions), *(x.lineno for x in lambdas)]
+    )
+
+
+def _put_aside(chain: Chain, files: Sequence[_File]) -> Handled:
+    """An error that was left in a future is expected if an assertion that ran names its class."""
+    classes = set(chain[0].classes) - {"Exception", "BaseException"}
+    ran = (one for f in files for one in f.statements if checks.asserts(one) and f.has_run(one))
+    is_named = any(mentions(part, classes) for one in ran for part in checks.own_parts(one))
+    return Handled(chain, "expected" if is_named else "broad")
+
+
+def _empty_loop(files: Sequence[_File], work: _Work) -> tuple[str, bool]:
+    """What a loop over files or GPUs found none of, if the script did no work after it."""
+    for file in files:
+        for loop in filter(file.has_run, checks.loops_over_set_up(file.tree)):
+            if not file.has_run(loop.body[0]) and work.last_time <= file.time_of(loop):
+                is_for_gpus = mentions(loop.iter, {"device_count"})
+                return first_line(ast.unparse(loop.iter), 100), is_for_gpus
+    return "", False
 
 
 def _guard(files: Sequence[_File], work: _Work, ran_check: bool | None) -> tuple[str, bool]:

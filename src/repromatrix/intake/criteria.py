@@ -137,7 +137,8 @@ def _todo(report: _Report) -> str:
     for topic, todo in _TODOS.items():
         if topic in topics and is_unchecked:
             return todo
-    if {Topic.TIME, Topic.FAILURE} <= topics and (compares or not checks):
+    may_hang = re.search(r"(?i)\bhang", report.title)
+    if Topic.TIME in topics and may_hang and (compares or not checks):
         return _SLOW_OR_STUCK
     prose = " ".join(piece.text for piece in report.pieces if not piece.is_comment).strip()
     fails = re.search(

@@ -58,10 +58,13 @@ _ASSIGNMENT = re.compile(r"(\w+)=(\"[^\"\n]*\"|'[^'\n]*'|\S*) ")
 _COMMAND = re.compile(
     rf"(?m)^[$ \t]*((?:(?:{_ASSIGNMENT.pattern})){{0,9}}(?:python3?|torchrun|pytest)) .*\.py"
 )
+_ARGUMENTS = re.compile(r"(?m)(?:^|`)[$ \t]*(?:\w+=\S* )*python3? \S+\.py\b([-\w =.,/]*)")
 # These variables change what torch does. Those that only log or switch it off are left out.
 _CHANGES_TORCH = re.compile(
     r"(?!.*(LOGS|TRACE|VERBOSE|DEBUG|DISABLE$|DIR$))((PY)?TORCH|OMP_|MKL_|ATEN_|PYTHONHASHSEED)\w*"
 )
+# Any other value of a script's own variable may be a path or a secret.
+_SWITCH = re.compile(r"(?i)\d{1,4}|true|false|yes|no|on|off")
 _MAX_LINES = 20_000
 _NOTHING_GIVEN = Overrides()
 _MAX_STEM_WORDS = 7
@@ -106,6 +109,7 @@ def _draft(report: Report, given: Overrides) -> Draft:
         tables = [table.symptom.keys for table in symptoms]
     is_cost = any(one.keys() & {"slower", "more-memory"} for one in tables)
     repro = replace(repro, code=measurable(repro.code) if is_cost else without_marks(repro.code))
+    repro = repro if has_header else _with_arguments(repro, report.text)
     block, tree = find_block(repro.code, name), parse_code(repro.code, name)
     own = parse_header(block.toml, name)
     if not has_header:
@@ -119,6 +123,19 @@ def _draft(report: Report, given: Overrides) -> Draft:
     needs = [*gaps, *needs_of(case, block.body)]
     notes = [*_notes(case, repro, own, tree), *_library_versions(case, report.text)]
     return Draft(case, needs, notes, can_run=not gaps)
+
+
+def _with_arguments(repro: Repro, text: str) -> Repro:
+    """Gives the script the arguments of the report's command, if it has only one command."""
+    commands = {" ".join(words.split()) for words in _ARGUMENTS.findall(text)}
+    arguments = commands.pop().split() if len(commands) == 1 else []
+    reads_them = re.search(r"parse_(known_)?args|sys\.argv", repro.code)
+    # A script's first import may have to stay first, and a bare word may be the report's prose.
+    if not (reads_them and arguments and arguments[0][0] == "-") or "__future__" in repro.code:
+        return repro
+    lines = ["import sys", f"sys.argv[1:] = sys.argv[1:] or {arguments}"]
+    code = "\n".join([*lines, repro.code])
+    return replace(repro, code=code, added_lines=[*repro.added_lines, *lines])
 
 
 def _with_symptoms(
@@ -165,18 +182,23 @@ def _header(
         "reported": given.reported or ("" if is_pinned else _reported_version(report.text)),
         "device": accelerator_for(tree, report.title) or device,
         "ranks": ranks_for(tree, report.text) if given.ranks is None else given.ranks,
-        "env": _variables_in(report.text) | given.settings().env,
+        "env": _variables_in(report.text, tree) | given.settings().env,
         "symptom": symptoms[0] if len(symptoms) == 1 else symptoms,
         "todo": todo,
     }
     return write_block(top, settings)
 
 
-def _variables_in(text: str) -> dict[str, str]:
+def _variables_in(text: str, tree: ast.Module) -> dict[str, str]:
     """Reads the variables of the command that runs the script, if there is only one command."""
     commands = {" ".join(found[1].split()) for found in _COMMAND.finditer(text)}
     pairs = _ASSIGNMENT.findall(commands.pop()) if len(commands) == 1 else []
-    return {name: value.strip("'\"") for name, value in pairs if _CHANGES_TORCH.fullmatch(name)}
+    read = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)}
+    return {
+        name: value.strip("'\"")
+        for name, value in pairs
+        if _CHANGES_TORCH.fullmatch(name) or (name in read and _SWITCH.fullmatch(value))
+    }
 
 
 def _notes(case: Case, repro: Repro, own: Header, tree: ast.Module) -> Iterator[str]:

@@ -12,11 +12,11 @@ _OPTIONS = r"(?: +(?:-[a-z]?[nrpslTDivfmub][ =]?[\w./:]+|-[a-z]{1,4})(?= |$))*"
 _RUNS_CODE = re.compile(
     rf"(?m)^([ \t]*(?:\w+ ?= ?)?)%%?(?:timeit|time|[lm]?prun|memit|debug)\b{_OPTIONS} *(.*)$"
 )
-_TIMES_CELL = re.compile(rf"(?ms)^%%(timeit|time)\b{_OPTIONS} *([^\n]*)\n(.*?)\n*(?=\n%%|\Z)")
+_TIMES_CELL = re.compile(rf"\s*%%(timeit|time)\b({_OPTIONS}) *(.*)\n")
 # Comments mark each line or cell that a magic timed, until it is known whether the bug is a cost.
 _MARKED_LINE = re.compile(r"(?m)^(?P<indent>[ \t]*)(?P<code>\S.*)  # %(?P<magic>timeit|time)$")
 _MARKED_CELL = re.compile(
-    r"(?ms)^(?P<indent>)# %%(?P<magic>timeit|time)\n(?P<code>.*?)(?:\n# %%end$|\Z)"
+    r"(?ms)^(?P<indent>)# <(?P<magic>timeit|time)>\n(?P<code>.*?)\n# </(?P=magic)>$"
 )
 _SETS_VARIABLE = re.compile(r"(?m)^([ \t]*)%(?:set_)?env +(\w+)[= ] *['\"]?(.*?)['\"]?$")
 # A magic or a shell escape, whose result may be assigned: `files = !ls`.
@@ -46,9 +46,20 @@ def has_magics(text: str) -> bool:
 def with_calls_unwrapped(text: str) -> str:
     """Turns `%timeit f(x)` into `f(x)`, and `%env` into an assignment to its variable."""
     text = _CONTINUED.sub(lambda found: _LINE_BREAK.sub(" ", found[0]), text)
-    text = _TIMES_CELL.sub(r"\2\n# %%\1\n\3\n# %%end", text)
     text = _RUNS_CODE.sub(lambda m: m[1] + m[2] + _mark_of(m[0]), text)
     return _SETS_VARIABLE.sub(lambda m: f'{m[1]}os.environ["{m[2]}"] = {json.dumps(m[3])}', text)
+
+
+def _with_cell_marked(text: str) -> str:
+    """Marks a cell that is timed as a whole, unless that would take in an import or a timer."""
+    found = _TIMES_CELL.match(text)
+    body = text[found.end() :].strip("\n") if found else ""
+    if not (found and re.search(r"(?m)^\w", body)) or re.search(r"\bimport\b|%time", body):
+        return text
+    magic, options, set_up = found.groups()
+    # One loop is asked for where the first call is what matters, as in compiling.
+    magic = "time" if re.search(r"-n ?1\b", options) else magic
+    return f"{set_up}\n# <{magic}>\n{body}\n# </{magic}>"
 
 
 def _mark_of(line: str) -> str:
@@ -67,7 +78,7 @@ def without_marks(code: str, rewrite: Callable[[str, str], str] = lambda _, code
 
 def without_magics(text: str) -> str:
     """Returns plain Python, with a comment in place of each magic that may run the repro."""
-    text = _MAGIC.sub(_replacement, with_calls_unwrapped(text))
+    text = _MAGIC.sub(_replacement, with_calls_unwrapped(_with_cell_marked(text)))
     return _HELP.sub("", _SHELL_LINE.sub("", text))
 
 

@@ -29,7 +29,8 @@ class Topic(Enum):
         rf"\b(after|on|upon|with|during|across|around) (an? |the )?({_RECOMPILES}|{_GRAPH_BREAK})"
     )
     TIME = (
-        r"\b(slow(?!_)|speed|faster|perf(ormance)?\b|throughput|latency|overhead|quadratic"
+        r"\b(slow(?!_)|speed|faster(?!.?r-?cnn)|perf(ormance)?\b|throughput|latency|quadratic"
+        r"|(?<!reduce.)overhead"
         r"|longer (than|to)|(x|times|much) longer|takes? (\w+ )?(long|forever|minutes)"
         r"|(compil\w+|tracing|export|step|start.?up|execution|inference|training) time\b)"
     )

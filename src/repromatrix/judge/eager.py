@@ -147,8 +147,8 @@ def _failed_its_own_check(evidence: Evidence) -> bool:
 
 
 def _lines(stdout: str, probe: ProbeReport) -> list[Line]:
-    text = "\n".join([without_log_noise(_PYTEST_SUMMARY.split(stdout)[0]), *probe.logged])
-    return lines_of(results_in(text))
+    text = "\n".join([_PYTEST_SUMMARY.split(stdout)[0], *probe.logged])
+    return lines_of(results_in(without_log_noise(text)))
 
 
 def _with_output(recording: Recording, lines: list[Line], length: int) -> Recording:

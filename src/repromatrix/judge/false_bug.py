@@ -6,7 +6,7 @@ from repromatrix.judge.false_pass import skipped_work, swallowed_errors
 from repromatrix.judge.symptoms import is_specific
 from repromatrix.model.observations import Chain
 from repromatrix.model.reason import Code, Reason
-from repromatrix.model.symptom import Exits, Prints, Symptom, Warns
+from repromatrix.model.symptom import Exits, Prints, Raises, Symptom, Warns
 
 
 def doubt_about_bug(symptom: Symptom, evidence: Evidence, guard: Reason | None) -> Reason | None:
@@ -36,19 +36,27 @@ def _may_be_the_rewriting(symptom: Symptom, evidence: Evidence) -> bool:
     return trace.told_devices_apart and is_check
 
 
+def _is_own_assertion(chain: Chain) -> bool:
+    return chain[0].package == "__main__" and "AssertionError" in chain[0].classes
+
+
 def _taken_for_the_bug(symptom: Symptom, evidence: Evidence) -> list[Chain]:
-    """The errors to which the script may have answered with this status or this text."""
+    """The errors to which the script may have answered with this status, text or assertion."""
     probe, prints = evidence.attempt.probe, symptom.find(Prints)
     if symptom.means_exit_zero:
         expected = (one for one in probe.trace.handled if one.how == "expected")
         return [one.links for one in (*swallowed_errors(probe), *expected)]
-    if not prints and (is_specific(symptom) or not symptom.find(Exits)):
-        return []
     caught = [
         one.links
         for one in swallowed_errors(probe)
         if one.how == "fatal" or (one.how == "broad" and "ImportError" not in one.links[0].classes)
     ]
+    own_checks = [chain for chain in evidence.chains if _is_own_assertion(chain)]
+    if symptom.find(Raises) and own_checks:
+        causes = [chain[1:] for chain in own_checks if chain[1:] and chain[1].relation == "wrapped"]
+        return [*caught, *causes]
+    if not prints and (is_specific(symptom) or not symptom.find(Exits)):
+        return []
     if not prints:
         return [*caught, *evidence.of_helpers]
     text = prints.output

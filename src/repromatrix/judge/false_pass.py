@@ -15,7 +15,12 @@ _TESTS_SET_ASIDE = re.compile(
     r"|\b[1-9]\d{0,8} (skipped|xfailed)\b.{0,99} in [\d.]+s",
     re.MULTILINE,
 )
-_NEVER_AWAITED = re.compile(r"RuntimeWarning: coroutine '([\w.<>]+)' was never awaited")
+# What Python itself says of work that it did not do. A group is the reason's data.
+_LEFT_UNDONE = {
+    Code.NEVER_CALLED: r"RuntimeWarning: coroutine '(?P<name>[\w.<>]+)' was never awaited",
+    Code.ALWAYS_TRUE: r"SyntaxWarning: assertion is always true",
+    Code.HELPER_FAILED: r"python[\d.]*: (?P<exception>can't open file .{0,200})",
+}
 # Inductor only warns when it leaves a function uncompiled on an old GPU.
 _FRAME_SKIPPED = re.compile(r"does not support \w+ compilation natively, skipping")
 # Code catches these by name in its ordinary course.
@@ -45,8 +50,11 @@ def skipped_work(evidence: Evidence) -> Reason | None:
         return Reason(Code.TEST_SKIPPED)
     if probe.trace.never_called:
         return Reason(Code.NEVER_CALLED, {"name": probe.trace.never_called})
-    if coroutine := _NEVER_AWAITED.search(evidence.output):
-        return Reason(Code.NEVER_CALLED, {"name": coroutine[1]})
+    for code, pattern in _LEFT_UNDONE.items():
+        if found := re.search(pattern, evidence.output):
+            return Reason(code, found.groupdict())
+    if probe.trace.gave_up_waiting:
+        return Reason(Code.GAVE_UP_WAITING)
     # Dynamo runs the checks inside a compiled function by itself, unseen.
     if probe.trace.ran_check is False and not probe.traced:
         return Reason(Code.NO_CHECK_RAN)
@@ -69,7 +77,8 @@ def swallowed_errors(probe: ProbeReport) -> list[Handled]:
     def is_swallowed(one: Handled) -> bool:
         if one.how == "expected":
             return lacks_feature(one.links)
-        return one.how != "narrow" or _ORDINARY.isdisjoint(one.links[0].classes)
+        is_timeout = "Empty" in one.links[0].classes and "timeout" in one.links[0].statement
+        return one.how != "narrow" or is_timeout or _ORDINARY.isdisjoint(one.links[0].classes)
 
     return list(filter(is_swallowed, probe.trace.handled))
 

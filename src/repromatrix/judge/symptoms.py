@@ -160,8 +160,6 @@ def doubt_about_pass(
             case Slower() | UsesMoreMemory():
                 # analysis/costs.py settles this, from the attempts of several versions.
                 return Reason(Code.COST_NOT_COMPARED)
-            case Hangs() if attempt.probe.trace.gave_up_waiting:
-                return Reason(Code.GAVE_UP_WAITING)
             case PrintsWrongOutput(_, None) if is_compared and compared.code not in DIFFERS:
                 # With no right output, eager's stands in for it.
                 if compared.code is Code.EAGER_RUN_FAILED:
@@ -173,11 +171,12 @@ def doubt_about_pass(
             case Warns() | Recompiles() | BreaksGraph():
                 if doubt := doubt_about_log(condition, evidence, declared):
                     return doubt
-            case Raises() if condition.names_a_message:
+            case Raises():
                 # A library may have caught the error, and printed it.
-                if evidence.own_output and fits_message(condition, evidence.own_output):
+                is_worded = condition.names_a_message and evidence.own_output
+                if is_worded and fits_message(condition, evidence.own_output):
                     return Reason(Code.PRINTED_SYMPTOM)
-                # A script that looks for the bug's own message may note it in silence.
+                # A script that looks for the bug's own error may note it in silence.
                 caught = tuple(one.links for one in attempt.probe.trace.handled)
                 if shown := _raised(condition, replace(evidence, chains=caught)):
                     return Reason(Code.CAUGHT_ERROR, shown.data)

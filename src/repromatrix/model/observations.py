@@ -79,7 +79,7 @@ class Trace:
     reached_left_out: bool = False
     # A test runner took over the output of its tests.
     output_held_back: bool = False
-    # It ended a wait by itself, with an alarm or by giving a thread or a process up.
+    # Its own alarm rang, or its timed wait for a thread, a process or an event ran out.
     gave_up_waiting: bool = False
     # It did something that distinguishes the CPU from the GPU.
     told_devices_apart: bool = False

@@ -117,7 +117,8 @@ class Code(Enum):
     )
     HELPER_FAILED = "a process that the script started failed, and it went on: {exception}"
     OUTPUT_HELD_BACK = "its test runner holds back what passing tests print: drop buffer=True"
-    GAVE_UP_WAITING = "the script ended a wait by itself, which may hide the hang: let it wait"
+    GAVE_UP_WAITING = "the script ended a wait by itself, so its work may be undone: let it wait"
+    ALWAYS_TRUE = "an assertion of a tuple is always true: remove its parentheses"
     CODE_LEFT_OUT = (
         "a line of IPython was left out of the script: replace its `# Left out:` comment with "
         "the code that it ran, or delete the comment"

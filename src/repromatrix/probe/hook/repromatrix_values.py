@@ -11,7 +11,7 @@ import os
 import sys
 import threading
 import zlib
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from repromatrix_summaries import Together, is_tensor, summaries
 from repromatrix_swap import after_import, backend_name, is_compiling
@@ -32,6 +32,7 @@ USUALLY_DENSE = 32
 LATER_VISITS = 2
 MAX_STEPS_OF_A_KIND = 4000
 MAX_FLAGS = 8
+MAX_FILLED = 10**8
 MAX_LOG_RECORDS = 1000
 # What these give is no result: memory that is not yet written, or an address.
 UNWRITTEN = ("empty", "new_empty")
@@ -65,10 +66,13 @@ class Recorder:
         self.mode: Any = None
         self.dtypes: set[Any] = set()
         self.logged: list[str] = []
+        self.on_standard_error: list[str] = []
         # Only a training run sets these. `adjust` gets each torch call's name and result.
         self.training_step = 0
         self.is_paused = False
         self.adjust: Callable[[str, Any], Any] | None = None
+        # The second eager run sets this. It reaches a GPU's memory, which MALLOC_PERTURB_ does not.
+        self.fills_unwritten = False
         self.start()
 
     def start(self) -> None:
@@ -130,6 +134,10 @@ class Recorder:
         result = function(*args, **kwargs)
         if type(result) is self.torch.Tensor:
             self.dtypes.add(result.dtype)
+            if self.fills_unwritten and name.startswith(UNWRITTEN) and result.numel() < MAX_FILLED:
+                # Some layouts and dtypes cannot be filled.
+                with suppress(RuntimeError):
+                    result.detach().fill_(3)
         if place:
             result = self.adjust(name, result) if self.adjust else result
             self.take(VALUE if is_own else INNER, name, callers, args, result)
@@ -270,7 +278,7 @@ class Recorder:
             "process": os.environ.get("RANK", "") + name,
             "steps": self.steps,
             "dtypes": [str(one).rpartition(".")[2] for one in self.dtypes if one.is_floating_point],
-            "logged": self.logged,
+            "logged": [*self.logged, *"".join(self.on_standard_error).splitlines()],
         }
 
 
@@ -354,22 +362,35 @@ def watch_logging(recorder: Recorder, logging: Any) -> None:
     logging.setLogRecordFactory(make)
 
 
+def is_own_message(frame: Any, folder: str) -> bool:
+    """Whether this frame is the script's, and is not passing a warning, a log or a stream on."""
+    if (
+        not (frame and frame.f_code.co_filename.startswith(folder))
+        or frame.f_code.co_name == "write"
+    ):
+        return False
+    while frame and frame.f_globals.get("__name__") not in ("warnings", "_py_warnings", "logging"):
+        frame = frame.f_back
+    return frame is None
+
+
 def watch_standard_error(recorder: Recorder) -> None:
     """Records what the script's own code writes to standard error, and not torch's logs."""
     original = sys.stderr.write
 
     def write(text: str) -> int:
-        caller = sys._getframe().f_back
-        if caller and caller.f_code.co_filename.startswith(recorder.folder) and text.strip():
-            recorder.log((caller.f_code.co_filename[len(recorder.folder) :], caller.f_lineno), text)
+        has_room = len(recorder.on_standard_error) < MAX_LOG_RECORDS
+        if has_room and is_own_message(sys._getframe().f_back, recorder.folder):
+            recorder.on_standard_error.append(str(text)[:1000])
         return original(text)
 
     sys.stderr.write = write  # type: ignore[method-assign]
 
 
-def watch(folder: str, is_eager: bool, note: Callable[..., None]) -> Callable[[], dict[str, Any]]:
+def watch(folder: str, role: str, note: Callable[..., None]) -> Callable[[], dict[str, Any]]:
     """Starts recording the code under this folder. Returns a function that gives what was seen."""
-    recorder = Recorder(folder)
+    recorder, is_eager = Recorder(folder), role != "plain"
+    recorder.fills_unwritten = role == "eager-again"
 
     def patch(torch: Any) -> None:
         recorder.torch = torch

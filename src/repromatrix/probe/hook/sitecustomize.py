@@ -252,7 +252,7 @@ def prepare_comparison() -> None:
         swap.switch_compiling_off()
     if ROLE == "eager-again":
         swap.skew_clocks(FOLDER)
-    watchers.append(__import__("repromatrix_values").watch(FOLDER, ROLE != "plain", note))
+    watchers.append(__import__("repromatrix_values").watch(FOLDER, ROLE, note))
     # Apart from the warnings and logs that only compiling brings. Children inherit it.
     path = os.environ.pop("REPROMATRIX_PROBE_STDOUT", "")
     if path:
@@ -280,7 +280,7 @@ def install() -> None:
         setattr(owner, name, observed(getattr(owner, name), on_exit_request))
     # Forked children end here, and skip atexit.
     os._exit = observed(os._exit, lambda *_: record_end("abrupt"))
-    os.waitpid = watching_workers(os.waitpid)
+    os.waitpid, os.wait = watching_workers(os.waitpid), watching_workers(os.wait)
     watch_system()
     atexit.register(record_end, "normal")
     if os.environ.get("REPROMATRIX_PROBE_GUARD"):
