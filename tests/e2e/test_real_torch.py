@@ -42,7 +42,10 @@ leftover = 0 if os.environ.get("TORCHDYNAMO_DISABLE") else 7
 torch.compile(lambda: torch.Tensor(10**7) + leftover, backend="eager")()
 """
 # Up to 2.7, making the second scheduler decays the rate once more. A compiled `gain` stays at 1.
+# Recording the weights on the meta device must not break the import of Dynamo that follows.
 TRAINING = """import sys, torch
+torch.nn.Linear(8, 8, device="meta")
+torch.ones(1)
 gains = [1.0]
 gain = torch.compiler.assume_constant_result(lambda: gains[-1])
 model = torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.Dropout(), torch.nn.Linear(8, 1))
@@ -127,7 +130,7 @@ def test_the_recorder_finds_where_a_training_run_parts(project):
     found = project.cli("compare", *options, "2.7.1,2.8.0", *limit, status=1).document["comparison"]
     assert (found["numbers"], found["steps"]) == ("different", 4)
     assert found["first_difference"]["summary"] == (
-        "train.py:17, in step 3: `ExponentialLR` sets another learning rate: "
+        "train.py:19, in step 3: `ExponentialLR` sets another learning rate: "
         "0.1, where it was 0.05."
     )
     assert [(file["name"], file["loads"]) for file in found["files"]] == [("model.pt", True)]
@@ -135,7 +138,7 @@ def test_the_recorder_finds_where_a_training_run_parts(project):
     output = project.cli("try", *options, "2.8.0", "--differs-from-eager", "--no-confirm")
     (result,) = output.results("train")
     assert result["outcome"] == "reproduces"
-    assert "the compiled call at line 12" in result["reason"]
+    assert "the compiled call at line 14" in result["reason"]
 
 
 def test_recording_leaves_the_fast_path_of_attention_on(project):

@@ -74,7 +74,7 @@ def of_tensor(tensor: Any) -> Summary:
             with torch._C.DisableTorchFunction(), torch.no_grad():
                 return with_elements(torch, tensor)
     except Exception:
-        # It has no elements to read, as on the meta device or inside vmap.
+        # It has no elements to read, as inside vmap.
         pass
     return {"form": type(tensor).__name__, "is_tensor": True}
 
@@ -116,7 +116,10 @@ def joined(tensors: list[Any]) -> list[Any]:
 def is_readable(torch: Any, tensor: Any) -> bool:
     """A mode or a tracer of the script's would see our operations as the script's."""
     is_watched = torch._C._len_torch_dispatch_stack() or torch._C._get_tracing_state()
-    return type(tensor) in (torch.Tensor, torch.nn.Parameter) and not is_watched
+    is_plain = type(tensor) in (torch.Tensor, torch.nn.Parameter) and not is_watched
+    # Operations on the meta device import Dynamo, which breaks if torch functions are disabled.
+    with torch._C.DisableTorchFunction():
+        return is_plain and not tensor.is_meta
 
 
 def with_elements(torch: Any, tensor: Any) -> Summary:
