@@ -13,6 +13,7 @@ import threading
 import zlib
 from contextlib import contextmanager, suppress
 
+from repromatrix_messages import MAX_LOG_RECORDS, watch_logging, watch_standard_error
 from repromatrix_summaries import Together, is_tensor, summaries
 from repromatrix_swap import after_import, backend_name, is_compiling
 
@@ -33,7 +34,6 @@ LATER_VISITS = 2
 MAX_STEPS_OF_A_KIND = 4000
 MAX_FLAGS = 8
 MAX_FILLED = 10**8
-MAX_LOG_RECORDS = 1000
 # What these give is no result: memory that is not yet written, or an address.
 UNWRITTEN = ("empty", "new_empty")
 NO_RESULT = (*UNWRITTEN, "resize", "data_ptr", "_cdata", "__hash__")
@@ -347,44 +347,6 @@ def watch_compiled_calls(
             return recorded(original(model, **options))
 
     torch.compile = compile
-
-
-def watch_logging(recorder: Recorder, logging: Any) -> None:
-    make_record = logging.getLogRecordFactory()
-
-    def make(*args: Any, **kwargs: Any) -> Any:
-        record = make_record(*args, **kwargs)
-        if record.pathname.startswith(recorder.folder):
-            text = " ".join(map(str, [record.msg, *(record.args or ())]))[:1000]
-            recorder.log((record.pathname[len(recorder.folder) :], record.lineno), text)
-        return record
-
-    logging.setLogRecordFactory(make)
-
-
-def is_own_message(frame: Any, folder: str) -> bool:
-    """Whether this frame is the script's, and is not passing a warning, a log or a stream on."""
-    if (
-        not (frame and frame.f_code.co_filename.startswith(folder))
-        or frame.f_code.co_name == "write"
-    ):
-        return False
-    while frame and frame.f_globals.get("__name__") not in ("warnings", "_py_warnings", "logging"):
-        frame = frame.f_back
-    return frame is None
-
-
-def watch_standard_error(recorder: Recorder) -> None:
-    """Records what the script's own code writes to standard error, and not torch's logs."""
-    original = sys.stderr.write
-
-    def write(text: str) -> int:
-        has_room = len(recorder.on_standard_error) < MAX_LOG_RECORDS
-        if has_room and is_own_message(sys._getframe().f_back, recorder.folder):
-            recorder.on_standard_error.append(str(text)[:1000])
-        return original(text)
-
-    sys.stderr.write = write  # type: ignore[method-assign]
 
 
 def watch(folder: str, role: str, note: Callable[..., None]) -> Callable[[], dict[str, Any]]:
