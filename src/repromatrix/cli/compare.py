@@ -49,7 +49,7 @@ def compare(
     script: Annotated[
         Path, Argument(metavar="SCRIPT", help="Run this script, in a copy of its project.")
     ],
-    cells: o.PairOptions,
+    cells: o.CellOptions,
     where: o.BackendOptions,
     limits: CompareLimits,
     output: o.OutputOptions,

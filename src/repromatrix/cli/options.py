@@ -40,7 +40,7 @@ CaseGlobs = Annotated[
 ]
 OwnReports = Annotated[
     Path | None,
-    project(metavar="DIR", help="Keep the results and the report here, and not in the cache."),
+    project(metavar="DIR", help="Keep the results and the report in this folder."),
 ]
 MatrixFile = Annotated[
     Path | None,

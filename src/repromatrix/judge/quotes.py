@@ -70,7 +70,7 @@ def fits(output: str, quote: str, is_pair: bool = True) -> bool:
 
 
 def _looks_rounded(number: str) -> bool:
-    """Whether it has three digits or more, and no float equals it exactly, as one does 0.375."""
+    """Whether it has three digits or more, and is not exact in binary. 0.375 is exact."""
     digits = Decimal(number).normalize().as_tuple().digits
     return len(digits) >= _MIN_DIGITS and Decimal(number) != Decimal(float(number))
 
